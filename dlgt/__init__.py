@@ -1,0 +1,3 @@
+"""A local runtime that turns coding agents into live subagents."""
+
+__version__ = "0.1.0"

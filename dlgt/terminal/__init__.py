@@ -1,0 +1,1 @@
+"""PTY processes, and the emulator that turns their output into rows."""
