@@ -29,10 +29,13 @@ def to_cells(text: str) -> str:
 
 
 def _width(code: int) -> int:
+    category = unicodedata.category(chr(code))
+    if category in ("Zl", "Zp"):  # Whoever reads the row would take these for a line break.
+        return -1
     # wcwidth measures these as parts of a cluster; terminals place them one by one.
     if code in _SKIN_TONES:
         return 2
-    if code in _REGIONAL_INDICATORS or unicodedata.category(chr(code)) == "Mc":
+    if code in _REGIONAL_INDICATORS or category == "Mc":
         return 1
     return wcwidth(chr(code))
 

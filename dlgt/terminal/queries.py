@@ -4,8 +4,8 @@ from dlgt.terminal.notices import Notice, Reply, StatusReport
 from dlgt.terminal.screen import Screen
 
 _STATUS = "7501"
-# XTVERSION, the kitty keyboard query and DECRQM stay unanswered: Claude Code 2.1 takes an answer as
-# leave to change how keys are encoded.
+# XTVERSION, the kitty keyboard query and DECRQM stay unanswered: given answers, Claude Code
+# 2.1.358 changes how it expects keys to be encoded.
 _OSC_ANSWERS = {
     _STATUS: "?",
     "10": "rgb:ffff/ffff/ffff",
