@@ -1,0 +1,23 @@
+"""Waiting for a condition on state that other tasks change."""
+
+from collections.abc import Callable
+
+import trio
+
+
+class Changes:
+    """Whoever changes the state calls `notify`; waiters then look at it again."""
+
+    def __init__(self) -> None:
+        self._waiters = trio.lowlevel.ParkingLot()
+
+    def notify(self) -> None:
+        self._waiters.unpark_all()
+
+    async def until(self, holds: Callable[[], object], seconds: float = float("inf")) -> bool:
+        """Wait until `holds()` is true or the time is up, and say whether it is true."""
+        with trio.move_on_after(seconds):
+            while not holds():
+                await self._waiters.park()
+            return True
+        return bool(holds())

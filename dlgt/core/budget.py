@@ -1,0 +1,39 @@
+"""Counting the bytes of a reply as it is put together."""
+
+from bisect import bisect_right
+
+from dlgt.protocol.wire import encode
+
+
+class Budget:
+    def __init__(self, max_bytes: int) -> None:
+        self.left = max_bytes
+
+    def spend(self, item: object) -> bool:
+        """Pay for one more item of a list, if there is room for it and its comma."""
+        cost = len(encode(item)) + 1
+        if cost > self.left:
+            return False
+        self.left -= cost
+        return True
+
+    def spend_on_text(self, wrapper: object, body: bytes, offset: int) -> str | None:
+        """Pay for `wrapper`, which holds an empty string, and for as much text as then fits.
+
+        The text is `body` from a byte offset, cut between characters. None means no progress.
+        """
+        room = self.left - len(encode(wrapper)) - 1
+        if room < 0:
+            return None
+        text = body[offset : offset + room].decode(errors="ignore")
+        if _escaped_size(text) > room:
+            fitting = bisect_right(range(len(text)), room, key=lambda n: _escaped_size(text[:n]))
+            text = text[: fitting - 1]
+        if not text and offset < len(body):
+            return None
+        self.left = room - _escaped_size(text)
+        return text
+
+
+def _escaped_size(text: str) -> int:
+    return len(encode(text)) - len('""')

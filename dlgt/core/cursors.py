@@ -1,0 +1,50 @@
+"""Positions: the small numbers that stand for how much of a scope a caller has seen."""
+
+from collections import OrderedDict
+
+from attrs import frozen
+
+from dlgt.protocol.errors import DlgtError
+
+ALL = 0  # the scope of `fetch --all`; any other scope is a Session's record key
+_PER_SESSION, _FOR_ALL, _IN_TOTAL = 64, 256, 4096
+
+
+@frozen(kw_only=True)
+class Marks:
+    """The watermarks behind one position."""
+
+    event: int = 0  # the last event delivered
+    result: int = 0  # the last result delivered whole
+    result_offset: int = 0  # bytes delivered of the result after it
+    row: int = 0  # the next stable row
+    row_offset: int = 0  # bytes delivered of that row
+    epoch: int = 0
+    listed: int | None = None  # while `--all` is still listing Sessions, the last one done
+
+
+class Cursors:
+    def __init__(self) -> None:
+        self._newest: dict[int, int] = {}
+        self._marks: OrderedDict[tuple[int, int], Marks] = OrderedDict()
+
+    def upcoming(self, scope: int) -> int:
+        return self._newest.get(scope, 0) + 1
+
+    def mint(self, scope: int, marks: Marks) -> int:
+        position = self._newest[scope] = self.upcoming(scope)
+        self._marks[scope, position] = marks
+        self._marks.pop((scope, position - (_FOR_ALL if scope == ALL else _PER_SESSION)), None)
+        if len(self._marks) > _IN_TOTAL:
+            self._marks.popitem(last=False)
+        return position
+
+    def marks(self, scope: int, position: int) -> Marks:
+        try:
+            return self._marks[scope, position]
+        except KeyError:
+            message = f"position {position} was never given out or is no longer held"
+            raise DlgtError("CURSOR_EXPIRED", message, hint="fetch without --cursor") from None
+
+    def forget(self, scope: int) -> None:
+        self._newest.pop(scope, None)

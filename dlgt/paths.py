@@ -1,0 +1,68 @@
+"""Where dlgt keeps things. The client imports this on every call, so paths are plain strings."""
+
+import os
+
+from dlgt import __version__
+
+_MAX_SOCKET_PATH_BYTES = 103  # on macOS; Linux allows four more
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+
+class Paths:
+    def __init__(self, home: str, socket: str | None = None) -> None:
+        self.home = os.path.abspath(home)
+        self.versions = os.path.join(self.home, "run")
+        self.is_socket_chosen = socket is not None
+        self.socket = os.path.abspath(socket) if socket else self.socket_of(__version__)
+        # What belongs to the daemon of that socket: its locks, its log and its launches.
+        self.private = f"{self.socket}.d"
+        self.start_lock = os.path.join(self.private, "start.lock")
+        self.daemon_lock = os.path.join(self.private, "daemon.lock")
+        self.stderr = os.path.join(self.private, "stderr")
+        self.launches = os.path.join(self.private, "launches")
+        self.cache = os.path.join(self.home, "cache")
+
+    @classmethod
+    def from_environment(cls) -> "Paths":
+        home = os.path.expanduser(os.environ.get("DLGT_HOME") or "~/.dlgt")
+        return cls(home, os.environ.get("DLGT_SOCKET") or None)
+
+    def socket_of(self, version: str) -> str:
+        return os.path.join(self.versions, version, "dlgt.sock")
+
+    def sockets_by_version(self) -> dict[str, str]:
+        """This version's socket, then those of other versions. Any of them may be stale."""
+        try:
+            others = [] if self.is_socket_chosen else sorted(os.listdir(self.versions))
+        except OSError:
+            others = []
+        sockets = {__version__: self.socket}
+        for version in others:
+            if version != __version__ and os.path.exists(self.socket_of(version)):
+                sockets[version] = self.socket_of(version)
+        return sockets
+
+    def create(self) -> None:
+        for directory in (self.home, self.private):
+            os.makedirs(directory, mode=0o700, exist_ok=True)
+            status = os.stat(directory)
+            if status.st_uid != os.geteuid():
+                raise PermissionError(f"{directory} belongs to another user")
+            if status.st_mode & 0o077:
+                os.chmod(directory, 0o700)
+
+
+def at_socket_path(path: str, bind_or_connect: "Callable[[str], None]") -> None:
+    """A socket's address is limited in length, but only as spelled: a link can shorten it."""
+    if len(os.fsencode(path)) <= _MAX_SOCKET_PATH_BYTES:
+        bind_or_connect(path)
+        return
+    link = f"/tmp/dlgt-{os.urandom(8).hex()}"
+    os.symlink(os.path.dirname(path), link)
+    try:
+        bind_or_connect(os.path.join(link, os.path.basename(path)))
+    finally:
+        os.unlink(link)

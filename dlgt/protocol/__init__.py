@@ -1,0 +1,1 @@
+"""What crosses the socket: requests, replies, error codes and their wire form."""

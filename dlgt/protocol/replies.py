@@ -1,0 +1,318 @@
+"""What the daemon answers."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+from attrs import field, frozen
+
+SCHEMA_VERSION = 1
+OMIT_IF_NONE = "omit_if_none"
+
+
+def _optional() -> Any:
+    """A field that is left out where it does not apply. Other fields are null."""
+    return field(default=None, metadata={OMIT_IF_NONE: True})
+
+
+class State(StrEnum):
+    STARTING = "starting"
+    IDLE = "idle"
+    BUSY = "busy"
+    BLOCKED = "blocked"
+    CANCELING = "canceling"
+    RESTARTING = "restarting"
+    STOPPING = "stopping"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+    @property
+    def is_terminal(self) -> bool:
+        return self in (State.STOPPED, State.FAILED)
+
+
+class Approval(StrEnum):
+    AUTO = "auto"
+    MANUAL = "manual"
+    FULL = "full"
+
+
+class Status(StrEnum):
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELED = "canceled"
+    INTERRUPTED = "interrupted"
+
+
+class Origin(StrEnum):
+    DLGT = "dlgt"
+    USER = "user"
+    PROVIDER = "provider"
+
+
+class TextSource(StrEnum):
+    HOOK = "hook"
+    TRANSCRIPT = "transcript"
+    MISSING = "missing"
+
+
+class Cause(StrEnum):
+    """Why an execution or a Session failed, in the same words for every Harness."""
+
+    RATE_LIMITED = "RATE_LIMITED"
+    AUTHENTICATION_FAILED = "AUTHENTICATION_FAILED"
+    PROVIDER_ERROR = "PROVIDER_ERROR"
+    PROMPT_REJECTED = "PROMPT_REJECTED"
+    HARNESS_EXITED = "HARNESS_EXITED"
+    LAUNCH_FAILED = "LAUNCH_FAILED"
+    CANCELED = "CANCELED"
+    INTERRUPTED = "INTERRUPTED"
+    INTERNAL = "INTERNAL"
+
+
+def _shorten(text: str) -> str:
+    """Keeps a provider's words small enough for any page of `fetch`."""
+    return text if len(text) <= 2000 else f"{text[:1000]} … {text[-990:]}"
+
+
+@frozen
+class Failure:
+    code: Cause
+    message: str = field(converter=_shorten)
+    provider_code: str | None = _optional()
+
+
+@frozen
+class Blocker:
+    """What a blocked Session is waiting for."""
+
+    kind: Literal["permission", "question", "dialog"]
+    summary: str = field(converter=_shorten)
+
+
+@frozen
+class Usage:
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+
+
+@frozen(kw_only=True)
+class Session:
+    id: str
+    alias: str
+    title: str
+    harness: str
+    cwd: str
+    model: str | None
+    effort: str | None
+    approval: Approval
+    auto_approve: bool
+    state: State
+    created_at_ms: int
+    updated_at_ms: int
+    busy_for_ms: int | None = _optional()
+    pty_quiet_for_ms: int | None = _optional()
+    blocked_on: Blocker | None = _optional()
+    error: Failure | None = _optional()
+
+
+@frozen(kw_only=True)
+class Result:
+    execution_seq: int
+    status: Status
+    origin: Origin
+    final_text: str
+    final_text_source: TextSource
+    # Only `fetch` has these two, since only it cuts a text into pieces.
+    final_text_offset: int | None = _optional()
+    final_text_complete: bool | None = _optional()
+    error: Failure | None
+    started_at_ms: int
+    completed_at_ms: int
+    usage: Usage | None
+
+
+@frozen(kw_only=True)
+class Event:
+    schema_version: int = SCHEMA_VERSION
+    seq: int
+    type: str
+    session_id: str
+    execution_seq: int | None = _optional()
+    result_status: Status | None = _optional()
+    reason: str | None = _optional()
+    attempt: int | None = _optional()
+
+
+@frozen(kw_only=True)
+class Receipt:
+    session: Session
+    execution_seq: int
+    submission: Literal["confirmed", "pending"]
+    cursor: str
+    correlation_id: str | None = _optional()
+    replayed: bool | None = _optional()
+    hint: str | None = _optional()
+    action: str | None = _optional()
+
+
+@frozen
+class Ran:
+    session: Session
+    result: Result
+    replayed: bool | None = _optional()
+
+
+@frozen
+class Shown:
+    session: Session
+    result: Result | None
+    execution_seq: int
+
+
+@frozen
+class Listed:
+    sessions: list[Session]
+
+
+@frozen
+class Canceled:
+    canceled: bool
+    result: Result | None
+    session: Session
+    reason: Literal["NO_ACTIVE_WORK"] | None = _optional()
+
+
+@frozen
+class Stopped:
+    session_id: str
+    force: bool
+    stopping: bool
+
+
+@frozen
+class Restarted:
+    session: Session
+
+
+@frozen
+class Server:
+    pid: int
+    version: str
+    socket: str
+
+
+@frozen
+class Gap:
+    component: Literal["screen", "events", "results"]
+    reason: str = "retention_overrun"
+
+
+@frozen
+class Fragment:
+    row_id: int
+    offset: int
+    text: str
+    complete: bool
+
+
+@frozen(kw_only=True)
+class Screen:
+    epoch: int
+    reset: bool
+    reset_reason: str | None
+    fragment_before: Fragment | None = _optional()
+    stable: list[str]
+    fragment_after: Fragment | None = _optional()
+    live: list[str]
+    live_truncated: bool
+
+
+@frozen(kw_only=True)
+class Bucket:
+    session: Session
+    events: list[Event]
+    results: list[Result]
+    screen: Screen | None = _optional()
+    gaps: list[Gap]
+
+
+@frozen
+class Runtime:
+    version: str
+    instance_id: str
+
+
+Reason = Literal["snapshot", "change", "result", "blocked", "page_full", "gap", "timeout"]
+
+
+@frozen(kw_only=True)
+class Fetched:
+    schema_version: int = SCHEMA_VERSION
+    runtime: Runtime
+    reason: Reason
+    has_more: bool
+    gaps: list[Gap]
+    cursor: str
+    sessions: list[Bucket]
+
+
+@frozen
+class Subscribed:
+    subscribed: bool
+    after: int
+
+
+@frozen
+class Size:
+    rows: int
+    cols: int
+
+
+@frozen
+class Scrollback:
+    session_id: str
+    screen: Size
+    lines: list[str]
+    truncated: bool
+    before: str | None
+
+
+@frozen
+class RawOutput:
+    session_id: str
+    data_base64: str
+    byte_len: int
+    next_after: int
+    has_more: bool
+
+
+@frozen
+class Capabilities:
+    id: str
+    approvals: dict[str, str]
+    harness_options: bool
+    model_discovery: Literal["complete", "snapshot"]
+    reports_cost: bool
+    reports_retries: bool
+
+
+@frozen
+class Harnesses:
+    harnesses: list[Capabilities]
+
+
+@frozen(kw_only=True)
+class Models:
+    harness: str
+    source: str
+    discovery: Literal["complete", "snapshot", "partial", "unavailable"]
+    # Each Harness describes its models in its own terms; all have an `id`.
+    models: list[dict[str, Any]]
+    error: dict[str, Any] | None = _optional()
+
+
+@frozen
+class AllModels:
+    harnesses: list[Models]
