@@ -1,0 +1,1 @@
+"""Starting processes so that none can outlive its Session."""

@@ -1,0 +1,68 @@
+"""The daemon's end of the control pipe to the reaper."""
+
+import contextlib
+import os
+import subprocess
+import sys
+
+import trio
+
+_RESTART_PAUSE_SECONDS = 0.1
+
+
+class ReaperLink:
+    def __init__(self) -> None:
+        # Forked children write here too, so the number stays the same when the reaper changes.
+        self.fd = os.open(os.devnull, os.O_WRONLY)
+        self._keepers: dict[str, list[int]] = {}
+
+    def announce(self, marker: str, pid: int) -> None:
+        """Tell the reaper of a keeper. A forked child calls this before it runs anything."""
+        self._write(f"+ {marker} {pid}\n")
+
+    def register(self, marker: str, pid: int) -> None:
+        """Announce a keeper, now and to every later reaper."""
+        self._keepers.setdefault(marker, []).append(pid)
+        self.announce(marker, pid)
+
+    def forget(self, marker: str) -> None:
+        self._keepers.pop(marker, None)
+        self._write(f"- {marker}\n")
+
+    def _write(self, line: str) -> None:
+        with contextlib.suppress(BrokenPipeError):  # its successor is told everything
+            os.write(self.fd, line.encode())
+
+    async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
+        """Keep a reaper alive until cancelled."""
+        reaper = await self._start_reaper()
+        task_status.started()
+        try:
+            while True:
+                earliest = trio.current_time() + _RESTART_PAUSE_SECONDS
+                await reaper.wait()
+                await trio.sleep_until(earliest)  # one that dies as it starts must not spin us
+                reaper = await self._start_reaper()
+        finally:
+            os.close(self.fd)
+            with trio.move_on_after(10, shield=True):
+                await reaper.wait()
+
+    async def _start_reaper(self) -> trio.Process:
+        read_end, write_end = os.pipe()
+        try:
+            reaper = await trio.lowlevel.open_process(
+                [sys.executable, "-P", "-m", "reaper"],
+                stdin=read_end,
+                stdout=subprocess.DEVNULL,
+                cwd="/",
+                start_new_session=True,
+            )
+            os.dup2(write_end, self.fd, inheritable=False)
+        finally:
+            os.close(read_end)
+            os.close(write_end)
+        for marker, pids in self._keepers.items():
+            for pid in pids:
+                self.announce(marker, pid)
+        return reaper
