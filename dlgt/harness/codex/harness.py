@@ -1,0 +1,77 @@
+"""Codex behind the Harness interface."""
+
+from pathlib import Path
+from typing import Any
+
+import trio
+
+from dlgt.harness.codex.app_server import AppServer
+from dlgt.harness.codex.worker import CodexWorker
+from dlgt.harness.ids import check_uuid
+from dlgt.harness.interface import OpenWorkplace, Site, Spec, Worker
+from dlgt.protocol.errors import invalid
+from dlgt.protocol.replies import Capabilities, Models
+from dlgt.protocol.requests import ListModels
+
+
+class Codex:
+    capabilities = Capabilities(
+        id="codex",
+        approvals={
+            "auto": "workspace sandbox with network; its automatic reviewer judges escalations",
+            "manual": "workspace sandbox; escalations ask",
+            "full": "no sandbox and no approvals",
+        },
+        harness_options=False,
+        model_discovery="complete",
+        reports_cost=False,
+        reports_retries=True,
+    )
+
+    def __init__(self) -> None:
+        self._working_sandboxes: set[str] = set()
+
+    def check_spec(self, spec: Spec, cache: Path) -> Spec:
+        if spec.options:
+            raise invalid("Codex takes no Harness options")
+        return spec
+
+    def check_prompt(self, prompt: str) -> None:
+        """Prompts travel as JSON, so Codex changes nothing."""
+
+    def check_conversation_id(self, provider_id: str) -> None:
+        check_uuid(provider_id)
+
+    def worker(self, site: Site) -> Worker:
+        return CodexWorker(site, self._working_sandboxes)
+
+    async def models(
+        self, request: ListModels, cache: Path, open_workplace: OpenWorkplace
+    ) -> Models:
+        found: list[dict[str, Any]] = []
+        async with open_workplace() as workplace, trio.open_nursery() as tasks:
+            workplace.processes.allow_clean_exit()
+            server = AppServer(workplace, workplace.directory, lambda message: None)
+            await tasks.start(server.run)
+            page: dict[str, Any] = {"nextCursor": None}
+            while page["nextCursor"] or "data" not in page:
+                page = await server.call(
+                    "model/list", includeHidden=request.include_hidden, cursor=page["nextCursor"]
+                )
+                found += map(_describe, page["data"])
+            tasks.cancel_scope.cancel()
+        return Models(harness="codex", source="app-server", discovery="complete", models=found)
+
+
+def _describe(model: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "id": model["id"],
+        "display_name": model.get("displayName"),
+        "description": model.get("description"),
+        "default": model.get("isDefault", False),
+        "hidden": model.get("hidden", False),
+        "default_effort": model.get("defaultReasoningEffort"),
+        "efforts": [e["reasoningEffort"] for e in model.get("supportedReasoningEfforts", ())],
+        "input_modalities": model.get("inputModalities", []),
+        "service_tiers": model.get("serviceTiers", []),
+    }
