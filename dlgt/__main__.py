@@ -1,0 +1,5 @@
+"""`python -m dlgt`."""
+
+from dlgt.cli.main import main
+
+main()

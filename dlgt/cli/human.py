@@ -1,0 +1,213 @@
+"""Views for people. Everything that an agent wrote is escaped before it reaches their terminal."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+Document = dict[str, Any]
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_COLOURS = {
+    **dict.fromkeys(("idle", "completed", "ok"), "green"),
+    **dict.fromkeys(("busy", "starting", "restarting"), "cyan"),
+    **dict.fromkeys(("blocked", "canceling", "canceled", "interrupted", "warn"), "yellow"),
+    **dict.fromkeys(("failed", "fail"), "red"),
+    **dict.fromkeys(("stopping", "stopped", "skip"), "dim"),
+}
+
+
+def escape(value: object) -> str:
+    text = "-" if value is None else str(value).replace("\r\n", "\n")
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _print(text: object = "", *, aside: bool = False) -> None:
+    """Asides go to standard error, so that an answer can be piped by itself."""
+    stream = sys.stderr if aside else sys.stdout
+    stream.buffer.write(escape(text).encode(errors="replace") + b"\n")
+    stream.buffer.flush()
+
+
+def _table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    # rich takes longer to import than most commands take to run, so only tables use it.
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, show_header=any(headings := list(headings)))
+    for heading in headings:
+        table.add_column(heading, overflow="fold", no_wrap=heading in ("ALIAS", "STATE", "ID"))
+    for row in rows:
+        table.add_row(*(Text(escape(cell), _COLOURS.get(str(cell), "")) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def _duration(milliseconds: float) -> str:
+    seconds = milliseconds / 1000
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= size:
+            return f"{seconds // size:.0f}{unit}"
+    return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
+
+
+def _sessions(document: Document) -> None:
+    if not (sessions := document["sessions"]):
+        _print("No Sessions.")
+        return
+    now = time.time() * 1000
+    rows = (
+        (s["alias"], s["state"], _duration(now - s["updated_at_ms"]), s["title"], s["id"])
+        for s in sessions
+    )
+    _table(("ALIAS", "STATE", "FOR", "TITLE", "ID"), rows)
+
+
+def _session_line(session: Document, *, aside: bool = False) -> None:
+    _print(f"{session['alias']}  {session['state']}  {session['id']}", aside=aside)
+    if blocker := session.get("blocked_on"):
+        _print(f"waiting on a {blocker['kind']}: {blocker['summary']}", aside=aside)
+
+
+def _result(result: Document, *, aside: bool = False) -> None:
+    took = _duration(result["completed_at_ms"] - result["started_at_ms"])
+    facts = [f"#{result['execution_seq']} {result['status']} in {took}"]
+    if usage := result["usage"]:
+        facts.append(f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out")
+        facts += [] if usage["cost_usd"] is None else [f"${usage['cost_usd']:.4f}"]
+    if result["error"] and result["status"] == "failed":
+        facts.append(result["error"]["message"])
+    if result["final_text"]:
+        _print(result["final_text"])
+    _print(" · ".join(facts), aside=aside)
+
+
+def _ran(document: Document) -> None:
+    if document["result"]:
+        _result(document["result"], aside=True)
+    _session_line(document["session"], aside=True)
+
+
+def _shown(document: Document) -> None:
+    session = document["session"]
+    names = ("id", "alias", "title", "state", "model", "effort", "approval", "cwd")
+    rows = [(name, session[name]) for name in names]
+    rows += [("waiting on", session["blocked_on"]["summary"])] if "blocked_on" in session else []
+    rows += [("error", session["error"]["message"])] if "error" in session else []
+    _table(("", ""), rows)
+    if document["result"]:
+        _print()
+        _result(document["result"])
+
+
+def _receipt(document: Document) -> None:
+    _session_line(document["session"])
+    replayed = " (replayed)" if document.get("replayed") else ""
+    submission = f"{document['submission']}{replayed}"
+    _print(f"#{document['execution_seq']} {submission} · cursor {document['cursor']}")
+
+
+def _event(event: Document) -> None:
+    details = (event.get(name) for name in ("result_status", "reason"))
+    execution = f" #{event['execution_seq']}" if "execution_seq" in event else ""
+    said = "".join(f" {detail}" for detail in details if detail)
+    _print(f"{event['seq']:>5}  {event['session_id']}  {event['type']}{execution}{said}")
+
+
+def _fetched(document: Document) -> None:
+    for bucket in document["sessions"]:
+        _session_line(bucket["session"])
+        for result in bucket["results"]:
+            _result(result)
+        if (screen := bucket.get("screen")) and not bucket["results"]:
+            _print("\n".join(screen["stable"] + screen["live"]))
+    more = " · there is more" if document["has_more"] else ""
+    _print(f"{document['reason']} · cursor {document['cursor']}{more}")
+
+
+def _canceled(document: Document) -> None:
+    _session_line(document["session"])
+    _result(document["result"]) if document["result"] else _print("Nothing was running.")
+
+
+def _models(document: Document) -> None:
+    _print(f"{document['harness']}: {document['discovery']}")
+    if "error" in document:
+        _print(document["error"]["message"])
+    rows = [
+        (m["id"], m.get("display_name"), " ".join(m.get("efforts", ()))) for m in document["models"]
+    ]
+    if rows:
+        _table(("ID", "NAME", "EFFORTS"), rows)
+
+
+def _harnesses(document: Document) -> None:
+    for harness in document["harnesses"]:
+        if "models" in harness:
+            _models(harness)
+        else:
+            _table((harness["id"], ""), harness["approvals"].items())
+
+
+def _profiles(document: Document) -> None:
+    names = ("name", "harness", "model", "effort", "approval")
+    rows = ([profile.get(name) for name in names] for profile in document["profiles"])
+    _table((name.upper() for name in names), rows)
+
+
+def _checks(document: Document) -> None:
+    rows = (
+        (c["status"], c["id"], c["evidence"] + (f"\n→ {c['hint']}" if "hint" in c else ""))
+        for c in document["checks"]
+    )
+    _table(("STATE", "CHECK", ""), rows)
+
+
+def _events(document: Document) -> None:
+    for event in document["events"]:
+        _event(event)
+
+
+def _fields(fields: Document) -> None:
+    for name, value in fields.items():
+        if name not in ("ok", "info"):
+            _print(f"{name}: {value}")
+
+
+def _error(document: Document) -> None:
+    error = document["error"]
+    if "session" in document:
+        _ran(document)
+    _print(f"dlgt: {error['code']}: {error['message']}", aside=True)
+    if advice := error.get("action") or error.get("hint"):
+        _print(f"→ {advice}", aside=True)
+
+
+# The first view whose fields a document has.
+_VIEWS: list[tuple[set[str], Callable[[Document], None]]] = [
+    ({"models"}, _models),
+    ({"error"}, _error),
+    ({"reason", "sessions"}, _fetched),
+    ({"sessions"}, _sessions),
+    ({"submission"}, _receipt),
+    ({"canceled"}, _canceled),
+    ({"result", "execution_seq"}, _shown),
+    ({"result"}, _ran),
+    ({"session"}, lambda document: _session_line(document["session"])),
+    ({"stopping"}, lambda document: _print(f"{document['session_id']}  stopped")),
+    ({"events"}, _events),
+    ({"event"}, lambda document: _event(document["event"])),
+    ({"lines"}, lambda document: _print("\n".join(document["lines"]))),
+    ({"harnesses"}, _harnesses),
+    ({"profiles"}, _profiles),
+    ({"profile"}, lambda document: _fields(document["profile"])),
+    ({"checks"}, _checks),
+    (set(), _fields),
+]
+
+
+def print_view(document: Document) -> None:
+    next(view for fields, view in _VIEWS if fields <= document.keys())(document)
+    if notice := document.get("info"):
+        _print(f"dlgt {notice['latest_version']} is out: {notice['command']}", aside=True)

@@ -1,0 +1,75 @@
+"""`rpc --stdio`: passes public calls to the daemon, one after another."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+
+from dlgt.cli.observe import next_streamed_line
+from dlgt.cli.output import Output
+from dlgt.cli.parser import Invocation
+from dlgt.client.routing import exchange
+from dlgt.config.environment import snapshot
+from dlgt.config.profiles import list_profiles
+from dlgt.paths import Paths
+from dlgt.protocol.envelope import PRIVATE_METHODS, parse_call
+from dlgt.protocol.errors import DlgtError, invalid
+from dlgt.protocol.limits import MAX_LINE_BYTES
+
+_PROMPTING = ("session.create", "session.send", "session.run")
+_LAUNCHING = (*_PROMPTING, "session.restart", "model.list")
+
+
+def rpc(invocation: Invocation, output: Output) -> None:
+    paths, spawn = Paths.from_environment(), not invocation.has("--no-spawn")
+    for line in _lines():
+        call_id = None
+        try:
+            if line is None:
+                raise invalid(f"the request line is longer than {MAX_LINE_BYTES // 2**20} MiB")
+            call_id, method, params = parse_call(line)
+            if method in PRIVATE_METHODS:
+                raise invalid(f"{method} is not a public method")
+            if method == "profile.list":
+                _print(output, {"id": call_id, "result": list_profiles()})
+                continue
+            params = _with_defaults(method, params)
+            connection, reply = exchange(paths, method, params, spawn=spawn, call_id=call_id)
+            output.write(reply)
+            if method == "event.subscribe" and "result" in json.loads(reply):
+                while event := next_streamed_line(connection):
+                    output.write(event)
+                return
+            connection.close()
+        except DlgtError as error:
+            _print(output, {"id": call_id, "error": error.fields()})
+
+
+def _lines() -> Iterator[bytes | None]:
+    """The lines that are not blank; None for one that is too long."""
+    while line := sys.stdin.buffer.readline(MAX_LINE_BYTES + 1):
+        if len(line) > MAX_LINE_BYTES:
+            while line and not line.endswith(b"\n"):
+                line = sys.stdin.buffer.readline(MAX_LINE_BYTES)
+            yield None
+        elif line.removeprefix(b"\xef\xbb\xbf").strip():
+            yield line
+
+
+def _with_defaults(method: str, params: object) -> object:
+    """A launch gets this process's environment and directory unless the call has its own."""
+    if not isinstance(params, dict) or method not in _LAUNCHING:
+        return params
+    if params.get("environment") is None:
+        params["environment"] = snapshot()
+    if method in _PROMPTING:
+        cwd = params.get("cwd")
+        if cwd is None:
+            params.setdefault("caller_cwd", os.getcwd())
+        elif isinstance(cwd, str) and cwd:
+            params["cwd"] = os.path.abspath(cwd)
+    return params
+
+
+def _print(output: Output, reply: dict[str, object]) -> None:
+    output.write(json.dumps(reply, separators=(",", ":")).encode() + b"\n")

@@ -1,0 +1,44 @@
+"""`update`."""
+
+import subprocess
+import sys
+
+from dlgt import __version__
+from dlgt.cli.output import Output
+from dlgt.cli.parser import Invocation
+from dlgt.cli.skill import skill_paths
+from dlgt.config.origin import find_origin, install_command, newer_release
+from dlgt.protocol.errors import DlgtError
+
+
+def update(invocation: Invocation, output: Output) -> None:
+    if (origin := find_origin()) is None:
+        hint = "install the new version the way you installed this one, by path or git URL"
+        raise DlgtError("UNSUPPORTED", "this copy was not installed from a git URL", hint=hint)
+    # Nothing more can be imported once the package has been replaced.
+    __import__("dlgt.cli.human")
+    try:
+        version = newer_release(origin)
+        if version:
+            _run(install_command(origin, version))
+        skill = _run([sys.executable, "-P", "-m", "dlgt", "skill"])
+        installed = [path for path in skill_paths().values() if path.exists()]
+        for path in installed:
+            path.write_bytes(skill)
+    except OSError as error:
+        raise DlgtError("UPDATE_FAILED", str(error)) from None
+    output.succeed(
+        {
+            "updated": version is not None,
+            "previous_version": __version__,
+            "version": version or __version__,
+            "skills": [str(path) for path in installed],
+        }
+    )
+
+
+def _run(argv: list[str]) -> bytes:
+    ran = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True)
+    if ran.returncode:
+        raise OSError(f"{argv[0]} failed: {ran.stderr.decode(errors='replace').strip()[-1500:]}")
+    return ran.stdout

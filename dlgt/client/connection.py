@@ -1,0 +1,94 @@
+"""A connection to a daemon."""
+
+import _socket  # `socket` would add a fifth to the time of a whole command
+import json
+
+from dlgt.paths import Paths, at_socket_path
+from dlgt.protocol.errors import DlgtError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_READ_BYTES = 256 * 1024
+
+
+class Unheard(DlgtError):
+    """The daemon went away without having read the request, so it is safe to send again."""
+
+
+class Connection:
+    def __init__(self, connected: _socket.socket) -> None:
+        self.socket = connected
+        self._received = bytearray()
+
+    def close(self) -> None:
+        self.socket.close()
+
+    def send(self, message: object) -> None:
+        try:
+            self.socket.sendall(json.dumps(message, separators=(",", ":")).encode() + b"\n")
+        except ConnectionError:
+            raise Unheard("RPC_UNAVAILABLE", "the daemon has gone") from None
+
+    def has_line(self) -> bool:
+        return b"\n" in self._received
+
+    def receive_line(self) -> bytes:
+        """The next line, with its newline."""
+        searched = 0
+        while (end := self._received.find(b"\n", searched)) < 0:
+            searched = len(self._received)
+            try:
+                data = self.socket.recv(_READ_BYTES)
+            except ConnectionResetError:
+                raise Unheard("RPC_UNAVAILABLE", "the daemon has gone") from None
+            if not data:
+                hint = "retry; with the same request id, a prompt is not accepted twice"
+                raise DlgtError("RPC_UNAVAILABLE", "the daemon closed the connection", hint=hint)
+            self._received += data
+        line = bytes(self._received[: end + 1])
+        del self._received[: end + 1]
+        return line
+
+    def exchange(self, method: str, params: object, call_id: object = 1) -> bytes:
+        self.send({"id": call_id, "method": method, "params": params})
+        return self.receive_line()
+
+    def call(self, method: str, params: dict[str, object]) -> "Any":
+        return result_of(json.loads(self.exchange(method, params)))
+
+
+def result_of(reply: "dict[str, Any]") -> "Any":
+    if "error" in reply:
+        raise DlgtError(**reply["error"])
+    return reply["result"]
+
+
+def connect_if_running(path: str) -> Connection | None:
+    try:
+        connection = Connection(_socket.socket(_socket.AF_UNIX))
+        try:
+            at_socket_path(path, connection.socket.connect)
+        except OSError:
+            connection.close()
+            raise
+    except (FileNotFoundError, ConnectionRefusedError):
+        return None
+    except PermissionError as error:
+        hint = "if this runs in a sandbox, allow it that Unix socket, or run dlgt outside of it"
+        message = f"not allowed to connect to {path} ({error.strerror})"
+        raise DlgtError("RPC_UNAVAILABLE", message, hint=hint) from None
+    except OSError as error:
+        raise DlgtError("RPC_UNAVAILABLE", f"cannot connect to {path}: {error}") from None
+    return connection
+
+
+def connect(paths: Paths, *, spawn: bool = True) -> Connection:
+    if connection := connect_if_running(paths.socket):
+        return connection
+    if not spawn:
+        raise DlgtError("RPC_UNAVAILABLE", "no daemon is running", hint="dlgt server start")
+    from dlgt.client.startup import start_daemon
+
+    return start_daemon(paths)

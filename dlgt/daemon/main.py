@@ -1,0 +1,61 @@
+"""Starting the daemon: its lock, its socket, and telling the caller how that went."""
+
+import contextlib
+import fcntl
+import gc
+import logging
+import os
+import shutil
+import signal
+import socket
+import stat
+from collections.abc import Callable
+
+import trio
+
+from dlgt.daemon.server import serve
+from dlgt.paths import Paths, at_socket_path
+
+_PREDECESSOR_SECONDS = 10  # for one that is still stopping its Sessions
+
+
+def run_daemon(paths: Paths, on_ready: Callable[[], None]) -> None:
+    """The caller holds the start lock until `on_ready`."""
+    os.chdir("/")
+    _take_lock(paths.daemon_lock)
+    shutil.rmtree(paths.launches, ignore_errors=True)
+    os.makedirs(paths.launches, exist_ok=True)
+    logging.basicConfig(format="%(asctime)s %(name)s %(message)s")
+    listener = _listen(paths.socket)
+    # What was imported stays for good, so the collector need not keep walking it.
+    gc.freeze()
+    gc.enable()
+    trio.run(serve, paths, listener, on_ready)
+
+
+def _take_lock(path: str) -> None:
+    """It is never released: the lock is how others know that this process is alive."""
+    lock = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+
+    def give_up(*_: object) -> None:
+        holder = os.pread(lock, 32, 0).decode().strip()
+        raise TimeoutError(f"the daemon with pid {holder} is running without its socket; end it")
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(_PREDECESSOR_SECONDS)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    signal.alarm(0)
+    os.ftruncate(lock, 0)
+    os.write(lock, b"%d\n" % os.getpid())
+
+
+def _listen(path: str) -> socket.socket:
+    with contextlib.suppress(FileNotFoundError):
+        if not stat.S_ISSOCK(os.lstat(path).st_mode):
+            raise FileExistsError(f"{path} exists and is not a socket")
+        os.unlink(path)
+    listener = socket.socket(socket.AF_UNIX)
+    at_socket_path(path, listener.bind)
+    os.chmod(path, 0o600)  # nobody can connect before `listen`
+    listener.listen(socket.SOMAXCONN)
+    return listener

@@ -1,0 +1,1 @@
+"""The RPC methods, a module for each group. `table` names them all."""
