@@ -13,6 +13,7 @@ from dlgt.protocol.replies import Approval
 from dlgt.protocol.text import check_name, check_prompt
 
 Position = NewType("Position", int)
+RANGE = "range"
 
 
 def _rule(check: Callable[[Any], None], **options: Any) -> Any:
@@ -33,7 +34,7 @@ def _between(low: int, high: int, default: int | None) -> Any:
         if not low <= number <= high:
             raise ValueError(f"must be from {low} to {high}, not {number}")
 
-    return _rule(check, default=default)
+    return _rule(check, default=default, metadata={RANGE: (low, high)})
 
 
 def _check_alias(alias: str) -> None:
