@@ -15,7 +15,12 @@ class Changes:
         self._waiters.unpark_all()
 
     async def until(self, holds: Callable[[], object], seconds: float = float("inf")) -> bool:
-        """Wait until `holds()` is true or the time is up, and say whether it is true."""
+        """Wait until `holds()` is true or the time is up, and say whether it is true.
+
+        Like trio's own waits, it always yields, so a loop around it cannot starve the daemon.
+        That comes first, so the answer is still right when the caller gets it.
+        """
+        await trio.lowlevel.checkpoint()
         with trio.move_on_after(seconds):
             while not holds():
                 await self._waiters.park()

@@ -15,6 +15,7 @@ from dlgt.harness.interface import HarnessError, Site, Worker
 from dlgt.protocol.replies import Cause, Failure, State
 
 _WIND_DOWN_SECONDS = 0.5
+_CLOSE_SECONDS = 5
 _log = logging.getLogger(__name__)
 
 
@@ -78,7 +79,8 @@ async def _run_launch(session: Session, launch: Launch, workplaces: Workplaces) 
                 tasks.cancel_scope.cancel()
     finally:
         if worker:
-            await worker.close()
+            with trio.move_on_after(_CLOSE_SECONDS, shield=True):
+                await worker.close()
 
 
 async def _start(session: Session, launch: Launch, worker: Worker, tasks: trio.Nursery) -> None:
