@@ -194,6 +194,14 @@ class Executions:
         self._session.signal(Quiescent())
         self.changes.notify()
 
+    async def on_status_line(self, hook: Hook) -> None:
+        if self._over():  # the cost is that of a whole execution, which is about to be concluded
+            await self.meter()
+            await self.changes.until(lambda: not self._over())
+        if hook.total_cost is not None:
+            self._ledger.note_cost(hook.prompt_id, hook.total_cost)
+        await self.meter()
+
     async def meter(self, *, final: bool = False) -> None:
         """Read the transcripts, and give the usage of the executions that have ended."""
         await self._ledger.catch_up()

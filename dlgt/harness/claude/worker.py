@@ -88,9 +88,7 @@ class ClaudeWorker:
     async def _on_hook(self, hook: Hook) -> dict[str, object]:
         self._terminal.catch_up()
         if hook.event is None:
-            if hook.total_cost is not None:
-                self._ledger.note_cost(hook.prompt_id, hook.total_cost)
-            await self._executions.meter()
+            await self._executions.on_status_line(hook)
             return {}
         if hook.agent_id is None:
             self._site.session.identify(hook.session_id, hook.model)
