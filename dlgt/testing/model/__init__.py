@@ -1,0 +1,1 @@
+"""A model on loopback that does what the prompt's directives say."""

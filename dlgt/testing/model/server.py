@@ -1,0 +1,184 @@
+"""The HTTP server. One port serves Claude Code, Codex and the stand-ins."""
+
+import contextlib
+import json
+import os
+import select
+import socket
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import ModuleType
+from typing import Any
+
+import attrs
+
+from dlgt.testing.model import anthropic, openai
+from dlgt.testing.model.plan import INPUT_TOKENS, Answer, Json, Request, plan
+from dlgt.testing.script import parse_directives
+
+_FORMATS = {"/v1/messages": anthropic, "/v1/responses": openai}
+
+
+class ScriptedModel:
+    """Serves from threads until it is closed. `requests` is everything that it was asked."""
+
+    def __init__(self) -> None:
+        self.requests: list[Request] = []
+        self._asked = threading.Condition()
+        self._failures: Counter[str] = Counter()
+        self._open_gates: set[str] = set()
+        self._gate_waiters: list[tuple[str, socket.socket]] = []
+        self._server = _Server(self)
+        self._stop_reading, self._stop = os.pipe()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self._server.server_port}"
+
+    def prompts(self) -> list[str]:
+        """The prompt of each turn, in order. One that was sent twice is here twice."""
+        return [r.prompt for r in self.requests if r.tool_result is None and r.report is None]
+
+    def wait_for(self, text: str, seconds: float = 60) -> Request:
+        """Wait for a request whose prompt holds the text."""
+
+        def found() -> Request | None:
+            return next((r for r in reversed(self.requests) if text in r.prompt), None)
+
+        with self._asked:
+            if request := self._asked.wait_for(found, seconds):
+                return request
+        raise TimeoutError(f"no prompt with {text!r} reached the model in {seconds} s")
+
+    def open_gate(self, name: str) -> None:
+        """Let every request that waits at `GATE:name` go on, now and from now on."""
+        with self._asked:
+            self._open_gates.add(name)
+            for gate, waker in self._gate_waiters:
+                if gate == name:
+                    waker.send(b"!")
+
+    def close(self) -> None:
+        os.close(self._stop)
+        self._thread.join()
+        os.close(self._stop_reading)
+        self._server.server_close()
+
+    def _serve(self) -> None:
+        """`serve_forever` would poll for its end."""
+        while self._stop_reading not in _readable(self._server.socket.fileno(), self._stop_reading):
+            self._server.handle_request()
+
+    def _pass_gate(self, name: str, client: socket.socket) -> None:
+        """Raises if the client hangs up first."""
+        woken, waker = socket.socketpair()
+        with woken, waker:
+            with self._asked:
+                if name in self._open_gates:
+                    return
+                self._gate_waiters.append((name, waker))
+            ready = _readable(woken.fileno(), client.fileno())
+            with self._asked:
+                self._gate_waiters.remove((name, waker))
+            if client.fileno() in ready:
+                raise ConnectionAbortedError
+
+    def _admit(self, request: Request, client: socket.socket) -> int:
+        """Record a request, hold it as long as it asks, and choose its HTTP status."""
+        with self._asked:
+            self.requests.append(request)
+            self._asked.notify_all()
+        script = parse_directives(request.prompt)
+        if "HANG" in script or "GATE" in script:
+            self._pass_gate(script.get("GATE", ""), client)
+        if "FAIL" not in script:
+            return 200
+        status, _, times = script["FAIL"].partition("x")
+        self._failures[request.prompt] += 1
+        return 200 if times and self._failures[request.prompt] > int(times) else int(status)
+
+
+def _readable(*fds: int) -> list[int]:
+    poll = select.poll()
+    for fd in fds:
+        poll.register(fd, select.POLLIN)
+    return [fd for fd, _ in poll.poll()]
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 1024
+    block_on_close = False
+
+    def __init__(self, model: ScriptedModel) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.model = model
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+    disable_nagle_algorithm = True
+
+    def do_POST(self) -> None:
+        with contextlib.suppress(ConnectionError, json.JSONDecodeError):  # the client has gone
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            routes: dict[str, Callable[[Json], None]] = {
+                "/stand-in": self._answer_stand_in,
+                "/gate": self._answer_at_gate,
+                "/v1/messages/count_tokens": self._count_tokens,
+            }
+            if (path := self.path.partition("?")[0]) in _FORMATS:
+                self._answer(_FORMATS[path], body)
+            elif path in routes:
+                routes[path](body)
+            else:
+                self.send_error(404)
+
+    def _count_tokens(self, body: Json) -> None:
+        self._send(200, {"input_tokens": INPUT_TOKENS})
+
+    def _answer_at_gate(self, body: Json) -> None:
+        self.server.model._pass_gate(body["name"], self.connection)
+        self._send(200, {})
+
+    def _answer_stand_in(self, body: Json) -> None:
+        request = Request(**body)
+        status = self.server.model._admit(request, self.connection)
+        time.sleep(float(parse_directives(request.prompt).get("SLOW", 0)))
+        self._send(200, attrs.asdict(plan(request)) | {"status": status})
+
+    def _answer(self, wire: ModuleType, body: Json) -> None:
+        answer, seconds = wire.read(body), 0.0
+        if isinstance(request := answer, Request):
+            if (status := self.server.model._admit(request, self.connection)) != 200:
+                self._send(status, wire.error(status))
+                return
+            answer, seconds = plan(request), float(parse_directives(request.prompt).get("SLOW", 0))
+        assert isinstance(answer, Answer)
+        if not body.get("stream"):
+            self._send(200, wire.whole(body, answer))
+            return
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        events = [
+            f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in wire.stream(body, answer)
+        ]
+        for event in events if seconds else ["".join(events)]:
+            self.wfile.write(event.encode())
+            time.sleep(seconds / len(events))
+
+    def _send(self, status: int, payload: Json) -> None:
+        data = json.dumps(payload).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """`requests` is the log."""
