@@ -1,11 +1,12 @@
 """`doctor`: it reports, and repairs nothing."""
 
+import contextlib
 import os
 import shlex
 import stat
 import subprocess
 import sys
-from collections.abc import Iterator
+from pathlib import Path
 
 from dlgt import __version__
 from dlgt.cli.output import Output
@@ -20,13 +21,18 @@ from dlgt.protocol.errors import DlgtError
 
 Check = dict[str, str]
 
+_ANSWER_SECONDS = 3
+
 
 def doctor(invocation: Invocation, output: Output) -> None:
     paths = Paths.from_environment()
     checks = [
-        _check("dlgt", "ok", f"{__version__} at {sys.argv[0]}, on Python {sys.version.split()[0]}")
+        _check("dlgt", "ok", f"{__version__} at {sys.argv[0]}, on Python {sys.version.split()[0]}"),
+        _config(),
+        *(_daemon(version, path) for version, path in paths.sockets_by_version().items()),
+        *(_cli(agent) for agent in skill_paths()),
+        *(_skill(agent, path) for agent, path in skill_paths().items()),
     ]
-    checks += [_config(), *_sockets(paths), *map(_cli, skill_paths()), *_skills()]
     if invocation.has("--probe"):
         checks += [_app_server(paths, spawn=not invocation.has("--no-spawn")), _release()]
     found = {check["status"] for check in checks}
@@ -51,26 +57,26 @@ def _config() -> Check:
         return _check("config", "fail", error.message, "correct the file")
 
 
-def _sockets(paths: Paths) -> Iterator[Check]:
-    for version, path in paths.sockets_by_version().items():
-        name = f"daemon {version}"
-        try:
-            connection = connect_if_running(path)
-            mode = stat.S_IMODE(os.stat(path).st_mode)
-        except FileNotFoundError:
-            yield _check(name, "skip", "not running; it starts when needed")
-        except DlgtError as error:
-            yield _check(name, "fail", error.message, error.context.get("hint"))
-        else:
-            if connection is None:
-                yield _check(name, "warn", f"nothing listens on {path}", f"rm {shlex.quote(path)}")
-            elif mode != 0o600:
-                yield _check(
-                    name, "fail", f"{path} has mode {mode:o}", f"chmod 600 {shlex.quote(path)}"
-                )
-            else:
-                pid = connection.call("server.read", {})["pid"]
-                yield _check(name, "ok", f"pid {pid} on {path}, mode {mode:o}")
+def _daemon(version: str, path: str) -> Check:
+    name, quoted = f"daemon {version}", shlex.quote(path)
+    try:
+        connection = connect_if_running(path)
+        mode = stat.S_IMODE(os.stat(path).st_mode)
+        if connection is None:
+            return _check(name, "warn", f"nothing listens on {path}", f"rm {quoted}")
+        with contextlib.closing(connection):
+            connection.socket.settimeout(_ANSWER_SECONDS)
+            pid = connection.call("server.read", {})["pid"]
+    except FileNotFoundError:
+        return _check(name, "skip", "not running; it starts when needed")
+    except DlgtError as error:
+        return _check(name, "fail", f"{path}: {error.message}", error.context.get("hint"))
+    except (OSError, ValueError, KeyError, TypeError):
+        hint = f"end the process whose pid is in {shlex.quote(Paths('', path).daemon_lock)}"
+        return _check(name, "fail", f"no daemon's answer comes from {path}", hint)
+    if mode != 0o600:
+        return _check(name, "fail", f"{path} has mode {mode:o}", f"chmod 600 {quoted}")
+    return _check(name, "ok", f"pid {pid} on {path}, mode {mode:o}")
 
 
 def _cli(name: str) -> Check:
@@ -89,16 +95,17 @@ def _cli(name: str) -> Check:
     return _check(name, "ok", f"{said} at {executable}")
 
 
-def _skills() -> Iterator[Check]:
-    for name, path in skill_paths().items():
-        install = f"dlgt skill > {shlex.quote(str(path))}"
-        if not path.is_file():
-            hint = f"mkdir -p {shlex.quote(str(path.parent))} && {install}"
-            yield _check(f"{name} skill", "skip", "not installed", hint)
-        elif path.read_bytes() == embedded_skill():
-            yield _check(f"{name} skill", "ok", f"{path} is current")
-        else:
-            yield _check(f"{name} skill", "warn", f"{path} differs from this version's", install)
+def _skill(agent: str, path: Path) -> Check:
+    name, install = f"{agent} skill", f"dlgt skill > {shlex.quote(str(path))}"
+    try:
+        if path.read_bytes() == embedded_skill():
+            return _check(name, "ok", f"{path} is current")
+    except FileNotFoundError:
+        hint = f"mkdir -p {shlex.quote(str(path.parent))} && {install}"
+        return _check(name, "skip", "not installed", hint)
+    except OSError as error:
+        return _check(name, "fail", f"{path}: {error.strerror}", "make it a readable file")
+    return _check(name, "warn", f"{path} differs from this version's", install)
 
 
 def _app_server(paths: Paths, *, spawn: bool) -> Check:

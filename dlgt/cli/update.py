@@ -1,5 +1,6 @@
 """`update`."""
 
+import json
 import subprocess
 import sys
 
@@ -9,6 +10,8 @@ from dlgt.cli.parser import Invocation
 from dlgt.cli.skill import skill_paths
 from dlgt.config.origin import find_origin, install_command, newer_release
 from dlgt.protocol.errors import DlgtError
+
+_INSTALLED_DLGT = [sys.executable, "-P", "-m", "dlgt"]
 
 
 def update(invocation: Invocation, output: Output) -> None:
@@ -21,7 +24,8 @@ def update(invocation: Invocation, output: Output) -> None:
         version = newer_release(origin)
         if version:
             _run(install_command(origin, version))
-        skill = _run([sys.executable, "-P", "-m", "dlgt", "skill"])
+            _confirm_installed(version)
+        skill = _run([*_INSTALLED_DLGT, "skill"])
         installed = [path for path in skill_paths().values() if path.exists()]
         for path in installed:
             path.write_bytes(skill)
@@ -35,6 +39,12 @@ def update(invocation: Invocation, output: Output) -> None:
             "skills": [str(path) for path in installed],
         }
     )
+
+
+def _confirm_installed(version: str) -> None:
+    """An installer can succeed and yet put it elsewhere, and a tag can hold another version."""
+    if (found := json.loads(_run([*_INSTALLED_DLGT, "--version"]))["version"]) != version:
+        raise OSError(f"the tag v{version} was installed, but this copy is now {found}")
 
 
 def _run(argv: list[str]) -> bytes:

@@ -13,6 +13,11 @@ _TERMINAL_PREFIXES = (
 )
 _TERMINAL_NAMES = ("STY", "COLUMNS", "LINES")
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL", "AUTH", "PROXY", "HEADERS")
+# What git may need to reach the origin when the daemon looks for a release.
+GIT_VARIABLES = (
+    *("PATH", "XDG_CONFIG_HOME", "SSH_AUTH_SOCK", "GIT_SSH", "GIT_SSH_COMMAND", "GIT_SSL_CAINFO"),
+    *("SSL_CERT_FILE", "https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"),
+)
 
 
 class EnvironmentChoices:

@@ -25,10 +25,9 @@ def find_origin() -> Origin | None:
     try:
         recorded = json.loads((metadata / "direct_url.json").read_bytes())
         installer = (metadata / "INSTALLER").read_text().strip()
-    except FileNotFoundError:
+        return Origin(recorded["url"], installer) if recorded["vcs_info"]["vcs"] == "git" else None
+    except (OSError, ValueError, KeyError):
         return None
-    is_git = recorded.get("vcs_info", {}).get("vcs") == "git"
-    return Origin(recorded["url"], installer) if is_git else None
 
 
 def newer_release(origin: Origin) -> str | None:
@@ -39,11 +38,13 @@ def newer_release(origin: Origin) -> str | None:
             env=os.environ | {"GIT_TERMINAL_PROMPT": "0"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            text=True,
+            errors="replace",
             timeout=20,
         )
     except subprocess.TimeoutExpired:
         raise OSError("git ls-remote gave no answer") from None
+    except FileNotFoundError:
+        raise OSError("git is not on PATH") from None
     if listing.returncode:
         raise OSError(listing.stderr.strip())
     newest = max([dlgt.__version__, *_RELEASE_TAG.findall(listing.stdout)], key=_numbers)
@@ -58,17 +59,9 @@ def install_command(origin: Origin, version: str) -> list[str]:
     if (prefix / "pipx_metadata.json").exists():
         return ["pipx", "install", "--force", requirement]
     if origin.installer == "uv":
-        return [
-            "uv",
-            "pip",
-            "install",
-            "--compile-bytecode",
-            "--python",
-            sys.executable,
-            requirement,
-        ]
+        return ["uv", "pip", "install", "--compile-bytecode", f"--python={prefix}", requirement]
     return [sys.executable, "-m", "pip", "install", requirement]
 
 
 def _numbers(version: str) -> list[int]:
-    return [int(part) for part in version.split(".")]
+    return [int(part) for part in re.findall(r"\d+", version)[:3]]

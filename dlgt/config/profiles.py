@@ -55,6 +55,8 @@ def load_profiles() -> dict[str, Profile]:
         raise invalid(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise invalid(f"{path}: is not UTF-8; save it in that encoding") from None
+    except RecursionError:
+        raise invalid(f"{path}: is nested too deeply") from None
     except ValueError as error:
         raise invalid(f"{path}: {error}") from None
     return profiles
@@ -105,6 +107,8 @@ def _check_profile(profile: Profile, prefix: str) -> None:
             raise ValueError(f"{prefix}{key} must be {KEYS[key]}")
     if (approval := profile.get("approval", "auto")) not in _APPROVALS:
         raise ValueError(f"{prefix}approval cannot be {approval!r}{nearest(approval, _APPROVALS)}")
+    if "approval" in profile and profile.get("auto_approve") == (approval == "manual"):
+        raise ValueError(f"{prefix}approval contradicts {prefix}auto_approve; keep one of them")
 
 
 def _kind_of(value: object) -> str | None:
