@@ -16,11 +16,14 @@ class Marks:
 
     event: int = 0  # the last event delivered
     result: int = 0  # the last result delivered whole
-    result_offset: int = 0  # bytes delivered of the result after it
+    partial_result: int = 0  # a result that was delivered in part
+    result_offset: int = 0  # bytes delivered of that result
     row: int = 0  # the next stable row
     row_offset: int = 0  # bytes delivered of that row
     epoch: int = 0
     listed: int | None = None  # while `--all` is still listing Sessions, the last one done
+    listed_result: int = 0  # and the newest result that the listing may show
+    has_more: bool = False  # the page that ended here said so, and the next one must not wait
 
 
 class Cursors:

@@ -56,7 +56,7 @@ class OneSession:
             page.report_lost_events(baseline.event)
         if record.lost_result > marks.result:
             gaps.append(Gap("results"))
-            page.move(result=baseline.result, result_offset=0)
+            page.move(result=baseline.result)
         if self.max_rows is not None and record.rows.first_id > marks.row:
             gaps.append(Gap("screen"))
             page.move(row=baseline.row, row_offset=0)
@@ -90,16 +90,19 @@ class AllSessions:
     subjects: Mapping[int, Subject]  # by record key
 
     def baseline(self) -> Marks:
-        return Marks(event=self.journal.event_seq, result=self.journal.result_seq, listed=0)
+        event, result = self.journal.event_seq, self.journal.result_seq
+        return Marks(event=event, result=result, listed=0, listed_result=result)
 
     def page(self, marks: Marks, max_bytes: int) -> "Page":
         page = Page(marks, Budget(max_bytes))
-        if marks.listed is not None:
+        if marks.listed is not None and max(self.subjects, default=0) > marks.listed:
             self._list_sessions(page, marks.listed)
             return page
+        page.move(listed=None)
         if self.journal.lost_event > marks.event:
+            # Any Session may have changed unseen, so all are listed again. Results are still owed.
             page.report_lost_events(self.journal.event_seq)
-            page.move(result=self.journal.result_seq, result_offset=0, listed=0)
+            page.move(listed=0, listed_result=0)
             self._list_sessions(page, 0)
             return page
         page.add_results(
@@ -123,15 +126,23 @@ class AllSessions:
 
     def _list_sessions(self, page: "Page", listed: int) -> None:
         for key in sorted(key for key in self.subjects if key > listed):
-            subject = self.subjects[key]
-            # The result that was latest when the listing began; newer ones follow it as changes.
-            earlier = (r for r in reversed(subject.record.results) if r.seq <= page.marks.result)
-            latest = next(earlier, None)
-            if not (page.add_result(subject, latest) if latest else page.bucket(subject)):
+            if not self._list_session(page, self.subjects[key]):
                 page.has_more = True
                 return
-            page.move(listed=key, result_offset=0)
+            page.move(listed=key)
         page.move(listed=None)
+        journal, marks = self.journal, page.marks
+        page.has_more = journal.event_seq > marks.event or journal.result_seq > marks.result
+
+    @staticmethod
+    def _list_session(page: "Page", subject: Subject) -> bool:
+        """With the result that was latest when the listing began; newer ones follow as changes."""
+        record, newest = subject.record, page.marks.listed_result
+        if latest := next((r for r in reversed(record.results) if r.seq <= newest), None):
+            return page.add_result(subject, latest)
+        if 0 < record.lost_result <= newest:
+            return page.report_lost_results(subject)
+        return page.bucket(subject) is not None
 
 
 def envelope_bytes(runtime: Runtime, position: int) -> int:
@@ -208,7 +219,7 @@ class Page:
 
     def add_result(self, subject: Subject, kept: KeptResult) -> bool:
         """Add as much of a result as fits, and say whether that was the rest of it."""
-        offset = self.marks.result_offset
+        offset = self.marks.result_offset if self.marks.partial_result == kept.seq else 0
         if not (bucket := self.bucket(subject)):
             return False
         empty = evolve(kept.head, final_text_offset=offset, final_text_complete=False)
@@ -217,24 +228,24 @@ class Page:
         end = offset + len(text.encode())
         complete = end == len(kept.body)
         bucket.results.append(evolve(empty, final_text=text, final_text_complete=complete))
-        self.move(result_offset=0 if complete else end)
+        partial_result, result_offset = (0, 0) if complete else (kept.seq, end)
+        self.move(partial_result=partial_result, result_offset=result_offset)
         return complete
 
     def add_results(self, owed: Iterable[tuple[Subject, KeptResult | None]]) -> None:
         for count, (subject, kept) in enumerate(owed):
-            if count < MAX_RESULTS and kept is None and self._add_result_gap(subject):
-                continue
-            if count >= MAX_RESULTS or kept is None or not self.add_result(subject, kept):
+            if count >= MAX_RESULTS or not (
+                self.add_result(subject, kept) if kept else self.report_lost_results(subject)
+            ):
                 self.has_more = True
                 return
-            self.move(result=kept.seq)
+            self.move(result=kept.seq if kept else subject.record.lost_result)
 
-    def _add_result_gap(self, subject: Subject) -> bool:
+    def report_lost_results(self, subject: Subject) -> bool:
         gap, bucket = Gap("results"), self.bucket(subject)
         if not (bucket and self.budget.spend(gap)):
             return False
         bucket.gaps.append(gap)
-        self.move(result=subject.record.lost_result, result_offset=0)
         return True
 
     def add_events(self, owed: Iterable[tuple[Subject, Event]]) -> None:

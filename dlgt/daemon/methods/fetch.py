@@ -45,7 +45,7 @@ async def fetch(runtime: Runtime, request: Fetch) -> Fetched:
         nonlocal marks, page
         marks = given or watch.baseline()
         page = watch.view.page(marks, request.max_bytes - overhead)
-        if watch.outcome():
+        if watch.outcome() or marks.has_more:
             return True
         if given is None:  # a baseline has nothing to catch up on
             return request.until == "any"
@@ -56,7 +56,7 @@ async def fetch(runtime: Runtime, request: Fetch) -> Fetched:
         works = working_budget(watch.view, marks, request.max_bytes, overhead)
         message = f"max_bytes {request.max_bytes} leaves no room for progress; {works} does"
         raise invalid(message, max_bytes=works)
-    moved = page.marks != given
+    reached = evolve(page.marks, has_more=page.has_more)
     return Fetched(
         runtime=runtime.identity,
         reason=_reason(
@@ -64,7 +64,7 @@ async def fetch(runtime: Runtime, request: Fetch) -> Fetched:
         ),
         has_more=page.has_more,
         gaps=page.gaps,
-        cursor=str(cursors.mint(watch.scope, page.marks) if moved else request.cursor),
+        cursor=str(request.cursor if reached == given else cursors.mint(watch.scope, reached)),
         sessions=list(page.buckets.values()),
     )
 
