@@ -118,6 +118,7 @@ def collect_wheels(session: nox.Session) -> Path:
             *("--constraint", str(CONSTRAINTS)),
             *PROJECT["project"]["dependencies"],
             *PROJECT["build-system"]["requires"],
+            "pip",
         )
         done.touch()
     return folder
