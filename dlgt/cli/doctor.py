@@ -83,7 +83,12 @@ def _cli(name: str) -> Check:
     try:
         executable = find_executable(name, snapshot())
         ran = subprocess.run(
-            [executable, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=20
+            [executable, "--version"],
+            # Codex 0.177.4 writes into its home even for this, unless it cannot.
+            env=os.environ | {"CODEX_HOME": os.devnull},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=20,
         )
     except DlgtError as error:
         return _check(name, "warn", error.message, error.context.get("hint"))

@@ -74,7 +74,8 @@ def find_executable(name: str, environment: dict[str, str]) -> str:
     if found := shutil.which(chosen or name, path=environment.get("PATH", os.defpath)):
         return os.path.abspath(found)
     if chosen:
-        raise DlgtError("LAUNCH_FAILED", f"{variable} does not name an executable by its full path")
+        message = f"{variable} does not name an executable"
+        raise DlgtError("LAUNCH_FAILED", message, hint="give it a full path, or unset it")
     message = f"{name} is not on the launch environment's PATH"
     raise DlgtError("LAUNCH_FAILED", message, hint=f"install it, or set {variable}")
 

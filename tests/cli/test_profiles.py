@@ -114,7 +114,10 @@ def test_environment_options_beat_the_profile_which_beats_the_clean_base(dlgt, c
     created = new(dlgt, "--profile", "sealed", *options, prompt=DUMP, env=callers)
     seen = dumped_environment(dlgt, created["session"]["id"])
     assert {name: seen.get(name) for name in (*callers, "REPLACED", "REMOVED", "LANG")} == {
-        "PASSED": "caller", "ALSO": "caller", "KEPT": "profile-secret", "REPLACED": "option",
+        "PASSED": "caller",
+        "ALSO": "caller",
+        "KEPT": "profile-secret",
+        "REPLACED": "option",
         **dict.fromkeys(("DROPPED", "REMOVED", "LANG")),
     }
 

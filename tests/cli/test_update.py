@@ -23,7 +23,10 @@ def test_update_installs_the_latest_release_and_refreshes_installed_skills(dlgt,
     origin.release(NEXT)
 
     assert copy.cli("update").json == {
-        "ok": True, "updated": True, "previous_version": CURRENT, "version": NEXT,
+        "ok": True,
+        "updated": True,
+        "previous_version": CURRENT,
+        "version": NEXT,
         "skills": [str(skill)],
     }
     assert copy.cli("--version")["version"] == NEXT

@@ -4,7 +4,7 @@ import re
 
 
 def files_under(directory):
-    return {path: path.is_file() and path.read_bytes() for path in directory.rglob("*")}
+    return {path: path.lstat().st_mtime_ns for path in directory.rglob("*")}
 
 
 def test_codex_models_come_from_its_app_server(real):
@@ -26,13 +26,13 @@ def test_hidden_codex_models_are_listed_only_on_request(real):
 
 
 def test_doctor_reports_both_versions_and_writes_nothing(real):
-    before = files_under(real.root)
+    before = files_under(real.home)
     report = real.cli("doctor", "--json")
     checks = {check["id"]: check for check in report["checks"]}
     assert report["status"] == "ok"
     assert re.match(r"codex-cli \d+\.\d+\.\d+ at /", checks["codex"]["evidence"])
     assert re.match(r"\d+\.\d+\.\d+ \(Claude Code\) at /", checks["claude"]["evidence"])
-    assert files_under(real.root) == before
+    assert files_under(real.home) == before
 
 
 def test_probe_lists_codex_models_and_starts_no_turn(real):

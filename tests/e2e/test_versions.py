@@ -99,7 +99,9 @@ def test_successful_commands_carry_the_update_notice(origin):
     copy = origin.install()
     origin.release(NEXT)
     assert eventually(lambda: copy.cli("list").json.get("info")) == {
-        "code": "UPDATE_AVAILABLE", "current_version": CURRENT, "latest_version": NEXT,
+        "code": "UPDATE_AVAILABLE",
+        "current_version": CURRENT,
+        "latest_version": NEXT,
         "command": "dlgt update",
     }
     assert copy.cli("list", "--human").stderr.decode() == f"dlgt {NEXT} is out: dlgt update\n"
