@@ -3,8 +3,9 @@
 from dlgt.cli.calls import relay
 from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
-from dlgt.client.connection import connect_if_running
+from dlgt.client.routing import survey
 from dlgt.paths import Paths
+from dlgt.protocol.errors import DlgtError
 
 
 def list_sessions(invocation: Invocation, output: Output) -> None:
@@ -12,12 +13,17 @@ def list_sessions(invocation: Invocation, output: Output) -> None:
     if not invocation.has("--all-versions"):
         relay(invocation, output, "session.list", all=ended_too)
         return
-    sessions = []
-    for version, path in Paths.from_environment().sockets_by_version().items():
-        if connection := connect_if_running(path):
-            listed = connection.call("session.list", {"all": ended_too})["sessions"]
-            sessions += [s | {"runtime_version": version, "runtime_socket": path} for s in listed]
-    output.succeed({"sessions": sessions})
+    paths, sessions, unreachable = Paths.from_environment(), [], []
+    for version, path in paths.sockets_by_version().items():
+        runtime = {"runtime_version": version, "runtime_socket": path}
+        try:
+            if listed := survey(paths, path, "session.list", {"all": ended_too}):
+                sessions += [session | runtime for session in listed["sessions"]]
+        except DlgtError as error:
+            if path == paths.socket:
+                raise
+            unreachable.append(runtime | {"error": error.fields()})
+    output.succeed({"sessions": sessions} | ({"unreachable": unreachable} if unreachable else {}))
 
 
 def show(invocation: Invocation, output: Output) -> None:

@@ -43,6 +43,8 @@ class Connection:
                 data = self.socket.recv(_READ_BYTES)
             except ConnectionResetError:
                 raise Unheard("RPC_UNAVAILABLE", "the daemon has gone") from None
+            except TimeoutError:
+                raise DlgtError("RPC_UNAVAILABLE", "the daemon does not answer") from None
             if not data:
                 hint = "retry; with the same request id, a prompt is not accepted twice"
                 raise DlgtError("RPC_UNAVAILABLE", "the daemon closed the connection", hint=hint)
@@ -65,10 +67,12 @@ def result_of(reply: "dict[str, Any]") -> "Any":
     return reply["result"]
 
 
-def connect_if_running(path: str) -> Connection | None:
+def connect_if_running(path: str, timeout: float | None = None) -> Connection | None:
     try:
         connection = Connection(_socket.socket(_socket.AF_UNIX))
         try:
+            if timeout is not None:
+                connection.socket.settimeout(timeout)
             at_socket_path(path, connection.socket.connect)
         except OSError:
             connection.close()

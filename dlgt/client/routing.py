@@ -4,15 +4,24 @@ from dlgt.client.connection import Connection, Unheard, connect, connect_if_runn
 from dlgt.paths import Paths
 from dlgt.protocol.errors import DlgtError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_OTHER_VERSION_SECONDS = 2
+_SILENT = "silent"
+
 
 def exchange(
     paths: Paths, method: str, params: object, *, spawn: bool = True, call_id: object = 1
 ) -> tuple[Connection, bytes]:
     """Send one call to the right daemon. Returns the open connection and the reply's line."""
-    address = params.get("session") if isinstance(params, dict) else None
+    fields = params if isinstance(params, dict) else {}
+    address = fields.get("session")
+    may_launch = method in ("session.run", "session.restart") or bool(fields.get("resume"))
 
     def attempt() -> tuple[Connection, bytes]:
-        owner = _owner(paths, address) if isinstance(address, str) else None
+        owner = _owner(paths, address, may_launch=may_launch) if isinstance(address, str) else None
         connection = (connect_if_running(owner) if owner else None) or connect(paths, spawn=spawn)
         try:
             return connection, connection.exchange(method, params, call_id)
@@ -26,26 +35,41 @@ def exchange(
         return attempt()
 
 
-def _owner(paths: Paths, address: str) -> str | None:
+def survey(paths: Paths, path: str, method: str, params: dict[str, object]) -> "Any":
+    """Ask the daemon at that socket, if there is one. Another version's is not waited for long."""
+    timeout = None if path == paths.socket else _OTHER_VERSION_SECONDS
+    if (connection := connect_if_running(path, timeout)) is None:
+        return None
+    try:
+        return connection.call(method, params)
+    except Unheard:
+        return None
+    finally:
+        connection.close()
+
+
+def _owner(paths: Paths, address: str, *, may_launch: bool) -> str | None:
     """The socket of the daemon where the Session is live, or else of one that remembers it."""
     if len(sockets := paths.sockets_by_version()) == 1:
         return None
-    states = {path: _state_of(address, path) for path in sockets.values()}
-    known = [path for path, state in states.items() if state]
+    states = {path: _state_of(paths, path, address) for path in sockets.values()}
+    silent = [path for path, state in states.items() if state == _SILENT and path != paths.socket]
+    known = [path for path, state in states.items() if state and state != _SILENT]
     live = [path for path in known if states[path] not in ("stopped", "failed")]
     if len(live) > 1 and not (address.startswith("@") and live[0] == paths.socket):
         hint = "choose one with DLGT_SOCKET"
         message = f"{address} is live in more than one daemon"
         raise DlgtError("SESSION_UNAVAILABLE", message, sockets=live, hint=hint)
+    if may_launch and silent and not live:  # one conversation must not run twice
+        hint = "retry, or choose a daemon with DLGT_SOCKET"
+        message = f"{address} may be live in a daemon that does not answer"
+        raise DlgtError("RPC_UNAVAILABLE", message, sockets=silent, hint=hint)
     return next(iter(live or known), None)
 
 
-def _state_of(address: str, path: str) -> str | None:
-    if (connection := connect_if_running(path)) is None:
-        return None
+def _state_of(paths: Paths, path: str, address: str) -> str | None:
     try:
-        return str(connection.call("session.read", {"session": address})["session"]["state"])
+        shown = survey(paths, path, "session.read", {"session": address})
     except DlgtError as error:
-        return "starting" if error.code == "SESSION_UNAVAILABLE" else None
-    finally:
-        connection.close()
+        return {"SESSION_UNAVAILABLE": "starting", "RPC_UNAVAILABLE": _SILENT}.get(error.code)
+    return str(shown["session"]["state"]) if shown else None

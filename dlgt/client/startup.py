@@ -8,13 +8,15 @@ import sys
 from collections.abc import Iterator
 from typing import IO, Any
 
-from dlgt.client.connection import Connection, connect_if_running
+from dlgt.client.connection import Connection, Unheard, connect_if_running
+from dlgt.config.environment import GIT_VARIABLES
 from dlgt.paths import Paths
 from dlgt.protocol.errors import DlgtError
 
 # The daemon keeps only what Python needs to find its code, and git to check for updates.
 _KEPT_VARIABLES = (
     *("HOME", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
+    *GIT_VARIABLES,
 )
 
 
@@ -60,8 +62,9 @@ def stop_daemon(paths: Paths) -> dict[str, Any] | None:
     with start_lock(paths):
         if (connection := connect_if_running(paths.socket)) is None:
             return None
-        with contextlib.closing(connection):
-            described: dict[str, Any] = connection.call("server.stop", {})
+        described: dict[str, Any] | None = None
+        with contextlib.closing(connection), contextlib.suppress(Unheard):  # it is exiting anyway
+            described = connection.call("server.stop", {})
         with open(paths.daemon_lock, "rb") as alive:
             fcntl.flock(alive, fcntl.LOCK_SH)
     return described
