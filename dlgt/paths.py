@@ -3,6 +3,7 @@
 import os
 
 from dlgt import __version__
+from dlgt.protocol.errors import invalid
 
 _MAX_SOCKET_PATH_BYTES = 103  # on macOS; Linux allows four more
 
@@ -51,8 +52,17 @@ class Paths:
             status = os.stat(directory)
             if status.st_uid != os.geteuid():
                 raise PermissionError(f"{directory} belongs to another user")
+            if status.st_mode & 0o1000:  # sticky, as /tmp is: not ours to close to others
+                raise PermissionError(f"{directory} is a shared directory; use one inside it")
             if status.st_mode & 0o077:
                 os.chmod(directory, 0o700)
+
+
+def current_directory() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise invalid("the current directory no longer exists; give cwd as a full path") from None
 
 
 def at_socket_path(path: str, bind_or_connect: "Callable[[str], None]") -> None:

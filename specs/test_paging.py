@@ -300,6 +300,18 @@ def test_pages_of_all_sessions_join_up(retention, past, story, sessions):
         reader.assert_has_everything_of(world.sessions)
 
 
+def test_all_pages_at_32_sessions_and_stays_a_baseline_until_the_last():
+    @run
+    async def _():
+        world = World(sessions=70)
+        replies = [await fetch(world.runtime, Fetch(all=True))]
+        while replies[-1].has_more:
+            request = Fetch(all=True, cursor=int(replies[-1].cursor))
+            replies.append(await fetch(world.runtime, request))
+        pages = [(reply.reason, len(reply.sessions)) for reply in replies]
+        assert pages == [("page_full", 32), ("page_full", 32), ("snapshot", 6)]
+
+
 def test_losing_a_half_read_result_does_not_cut_the_start_off_another():
     @run
     async def _():

@@ -8,6 +8,7 @@ from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
 from dlgt.cli.table import CHOICES, LAUNCH
 from dlgt.config.environment import EnvironmentChoices, compose, parse_assignments, snapshot
+from dlgt.paths import current_directory
 from dlgt.protocol.errors import DlgtError, invalid
 from dlgt.protocol.limits import MAX_PROMPT_CHARACTERS
 
@@ -108,19 +109,13 @@ def _choices(invocation: Invocation, profile: "Profile") -> dict[str, object]:
     return {
         "model": _chosen(invocation, profile, "model"),
         "effort": _chosen(invocation, profile, "effort"),
-        "cwd": cwd and os.path.realpath(cwd if os.path.isabs(cwd) else f"{_here()}/{cwd}"),
-        "caller_cwd": None if cwd else _here(),
+        "cwd": cwd
+        and os.path.realpath(cwd if os.path.isabs(cwd) else f"{current_directory()}/{cwd}"),
+        "caller_cwd": None if cwd else current_directory(),
         "approval": approval,
         "auto_approve": auto_approve,
         "harness_options": profile.get("harness_options", []) + invocation.all("--harness-option"),
     }
-
-
-def _here() -> str:
-    try:
-        return os.getcwd()
-    except FileNotFoundError:
-        raise invalid("the current directory no longer exists; give --cwd a full path") from None
 
 
 def _launch(invocation: Invocation, layers: list[EnvironmentChoices]) -> dict[str, object]:

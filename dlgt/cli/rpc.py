@@ -11,8 +11,8 @@ from dlgt.cli.parser import Invocation
 from dlgt.client.routing import exchange
 from dlgt.config.environment import snapshot
 from dlgt.config.profiles import list_profiles
-from dlgt.paths import Paths
-from dlgt.protocol.envelope import PRIVATE_METHODS, parse_call
+from dlgt.paths import Paths, current_directory
+from dlgt.protocol.envelope import PRIVATE_METHODS, check_depth, parse_call
 from dlgt.protocol.errors import DlgtError, invalid
 from dlgt.protocol.limits import MAX_LINE_BYTES
 
@@ -33,6 +33,7 @@ def rpc(invocation: Invocation, output: Output) -> None:
             if method == "profile.list":
                 _print(output, {"id": call_id, "result": list_profiles()})
                 continue
+            check_depth(params)
             params = _with_defaults(method, params)
             connection, reply = exchange(paths, method, params, spawn=spawn, call_id=call_id)
             output.write(reply)
@@ -62,12 +63,12 @@ def _with_defaults(method: str, params: object) -> object:
         return params
     if params.get("environment") is None:
         params["environment"] = snapshot()
-    if method in _PROMPTING:
+    if method in _PROMPTING and (method != "session.send" or params.get("resume")):
         cwd = params.get("cwd")
         if cwd is None:
-            params.setdefault("caller_cwd", os.getcwd())
-        elif isinstance(cwd, str) and cwd:
-            params["cwd"] = os.path.abspath(cwd)
+            params["caller_cwd"] = params.get("caller_cwd") or current_directory()
+        elif isinstance(cwd, str) and cwd and not os.path.isabs(cwd):
+            params["cwd"] = os.path.join(current_directory(), cwd)
     return params
 
 

@@ -17,6 +17,10 @@ class Budget:
         self.left -= cost
         return True
 
+    def close(self) -> None:
+        """Something did not fit, so nothing that matters less may take its place."""
+        self.left = min(self.left, 0)
+
     def spend_on_text(self, wrapper: object, body: bytes, offset: int) -> str | None:
         """Pay for `wrapper`, which holds an empty string, and for as much text as then fits.
 

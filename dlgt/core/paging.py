@@ -224,6 +224,7 @@ class Page:
             return False
         empty = evolve(kept.head, final_text_offset=offset, final_text_complete=False)
         if (text := self.budget.spend_on_text(empty, kept.body, offset)) is None:
+            self.budget.close()
             return False
         end = offset + len(text.encode())
         complete = end == len(kept.body)
@@ -252,6 +253,8 @@ class Page:
         for count, (subject, event) in enumerate(owed):
             bucket = self.bucket(subject) if count < MAX_EVENTS else None
             if not (bucket and self.budget.spend(event)):
+                if bucket:
+                    self.budget.close()
                 self.has_more = True
                 return
             bucket.events.append(event)

@@ -79,13 +79,22 @@ async def launch_new(
     return await first_acceptance(session, launch)
 
 
-def relaunch(runtime: Runtime, session: Session, request: Launching, prompt: str | None) -> Launch:
+def relaunch(
+    runtime: Runtime,
+    session: Session,
+    request: Launching,
+    prompt: str | None,
+    *,
+    may_rename: bool = False,
+) -> Launch:
     """Replace the Session's processes, or give an ended Session new ones."""
     _refuse_while_stopping(runtime)
     if not session.is_bound:
         raise refusal(State.STARTING)
     executable = find_executable(session.harness.capabilities.id, request.environment)
     if has_ended := session.state.is_terminal:
+        if may_rename and session.alias in runtime.sessions.active:
+            session.alias = runtime.sessions.invent_alias(session.spec.title)
         runtime.sessions.check_alias_is_free(session.alias)
     session.apply(Restart())
     conversation = Conversation(session.id.partition(":")[2], may_be_empty=True)

@@ -9,6 +9,7 @@ from dlgt.protocol.limits import MAX_LINE_BYTES
 from dlgt.protocol.wire import encode
 
 _READ_BYTES = 256 * 1024
+_HANG_UP_CHECK_SECONDS = 5
 
 
 class Lines:
@@ -62,10 +63,12 @@ class Lines:
     async def until_hung_up(self) -> None:
         """A client that has only ended its own side, or has sent more, still wants its reply."""
         await trio.lowlevel.wait_readable(self._socket)
-        try:
-            self._socket.send(b"")
-        except ConnectionError:
-            return
-        except BlockingIOError:
-            pass
-        await trio.sleep_forever()
+        while True:
+            try:
+                self._socket.send(b"")
+            except ConnectionError:
+                return
+            except BlockingIOError:
+                pass
+            # Such a socket stays readable, and trio cannot wait for a hang-up alone.
+            await trio.sleep(_HANG_UP_CHECK_SECONDS)

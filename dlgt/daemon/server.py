@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 async def serve(paths: Paths, listener: socket.socket, on_ready: Callable[[], None]) -> None:
-    link = ReaperLink()
+    link, own_socket = ReaperLink(), os.stat(paths.socket)
     async with trio.open_nursery() as root:
         await root.start(link.run)
         async with trio.open_nursery() as tasks:
@@ -38,8 +38,10 @@ async def serve(paths: Paths, listener: socket.socket, on_ready: Callable[[], No
                 await until_done(runtime)
                 listening.cancel_scope.cancel()
             # A client that is still queued gets a reset, and starts the next daemon.
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(paths.socket)
+            with contextlib.suppress(OSError):
+                # If the home was deleted meanwhile, the path may be another daemon's by now.
+                if os.path.samestat(os.stat(paths.socket), own_socket):
+                    os.unlink(paths.socket)
             listener.close()
             await _stop_sessions(runtime)
             tasks.cancel_scope.cancel()

@@ -119,11 +119,19 @@ class Session:
 
     def about(self, error: DlgtError) -> DlgtError:
         """Add to an error which Session it is about."""
-        error.context["session_id" if self.is_bound else "launch_id"] = self.id
+        if self.is_bound:
+            error.context["session_id"] = self.id
+        elif error.code == "LAUNCH_FAILED":
+            error.context["launch_id"] = self.id
         if error.code == "SESSION_BLOCKED":
             error.context["blocked_on"] = self.lifecycle.blocker
             error.context["action"] = f"have a human run in a terminal: dlgt attach {self.id}"
         return error
+
+    def choose_again(self, spec: Spec) -> None:
+        if spec.model != self.spec.model:
+            self._model = spec.model
+        self.spec = spec
 
     def accept(self, prompt: str) -> Acceptance:
         if self.lease and self.state is State.IDLE:

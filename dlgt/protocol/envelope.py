@@ -3,7 +3,7 @@
 import json
 
 from dlgt.protocol.errors import invalid
-from dlgt.protocol.limits import MAX_RPC_ID_BYTES
+from dlgt.protocol.limits import MAX_PARAMS_DEPTH, MAX_RPC_ID_BYTES
 
 # Only the dlgt command uses these, and they may change in any release.
 PRIVATE_METHODS = ("session.attach", "server.read", "server.stop")
@@ -25,3 +25,17 @@ def parse_call(line: bytes) -> tuple[object, str, object]:
     if len(str(call_id).encode(errors="replace")) > MAX_RPC_ID_BYTES:
         raise invalid(f"id is longer than {MAX_RPC_ID_BYTES} bytes")
     return call_id, method if isinstance(method, str) else "", {} if params is None else params
+
+
+def check_depth(params: object) -> None:
+    """JSON that was only just shallow enough to read can be too deep to write again."""
+    level = [params]
+    for _ in range(MAX_PARAMS_DEPTH):
+        level = [
+            inner
+            for outer in level
+            if isinstance(outer, dict | list)
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+        ]
+    if level:
+        raise invalid("params are nested too deeply")

@@ -186,7 +186,7 @@ class Canceled:
 
 @frozen
 class Stopped:
-    session_id: str
+    session_id: str | None  # a Session that is stopped as it starts may not have one yet
     force: bool
     stopping: bool
 

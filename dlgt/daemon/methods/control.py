@@ -30,7 +30,7 @@ async def stop(runtime: Runtime, request: Stop) -> Stopped:
     was_running = not session.state.is_terminal
     session.apply(inputs.Stop(request.force))
     await session.changes.until(lambda: session.state is not State.STOPPING)
-    return Stopped(session.id, request.force, stopping=was_running)
+    return Stopped(session.id if session.is_bound else None, request.force, stopping=was_running)
 
 
 async def restart(runtime: Runtime, request: Restart) -> Restarted:

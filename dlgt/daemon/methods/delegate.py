@@ -69,10 +69,8 @@ async def _resume_ended(runtime: Runtime, request: Prompting, session: Session) 
     if not session.is_bound:
         raise refusal(session.state)
     spec = choose_spec(runtime, session.harness, request, session.spec)
-    if session.alias in runtime.sessions.active:
-        session.alias = runtime.sessions.invent_alias(spec.title)
-    launch = relaunch(runtime, session, request, request.prompt)
-    session.spec = spec
+    launch = relaunch(runtime, session, request, request.prompt, may_rename=True)
+    session.choose_again(spec)
     return await first_acceptance(session, launch)
 
 

@@ -82,7 +82,7 @@ def _reason(page: Page, outcome: Reason | None, *, is_baseline: bool) -> Reason:
 
 
 def _watch_all(runtime: Runtime, request: Fetch) -> _Watch:
-    if request.screen or request.until == "result":
+    if not (request.screen is None or request.screen is False) or request.until == "result":
         raise invalid("a screen and until result need one Session; they do not go with all")
     sessions = runtime.sessions
     view = AllSessions(sessions.journal, sessions.bound)
