@@ -2,16 +2,26 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import trio
+
+import reaper
 
 _RESTART_PAUSE_SECONDS = 0.1
 
 
 class ReaperLink:
-    def __init__(self) -> None:
+    def __init__(self, directory: Path | None = None) -> None:
+        # An update replaces the installed package under a running daemon, so it runs a copy.
+        self._code = Path(reaper.__file__).parent.parent
+        if directory:
+            shutil.copytree(self._code / "reaper", directory / "reaper", dirs_exist_ok=True)
+            self._code = directory
+        self.keeper_script = str(self._code / "reaper" / "keeper.py")
         # Forked children write here too, so the number stays the same when the reaper changes.
         self.fd = os.open(os.devnull, os.O_WRONLY)
         self._keepers: dict[str, list[int]] = {}
@@ -35,27 +45,27 @@ class ReaperLink:
 
     async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         """Keep a reaper alive until cancelled."""
-        reaper = await self._start_reaper()
+        process = await self._start_reaper()
         task_status.started()
         try:
             while True:
                 earliest = trio.current_time() + _RESTART_PAUSE_SECONDS
-                await reaper.wait()
+                await process.wait()
                 await trio.sleep_until(earliest)  # one that dies as it starts must not spin us
-                reaper = await self._start_reaper()
+                process = await self._start_reaper()
         finally:
             os.close(self.fd)
             with trio.move_on_after(10, shield=True):
-                await reaper.wait()
+                await process.wait()
 
     async def _start_reaper(self) -> trio.Process:
         read_end, write_end = os.pipe()
         try:
-            reaper = await trio.lowlevel.open_process(
-                [sys.executable, "-P", "-m", "reaper"],
+            process = await trio.lowlevel.open_process(
+                [sys.executable, "-m", "reaper"],
                 stdin=read_end,
                 stdout=subprocess.DEVNULL,
-                cwd="/",
+                cwd=self._code,
                 start_new_session=True,
             )
             os.dup2(write_end, self.fd, inheritable=False)
@@ -65,4 +75,4 @@ class ReaperLink:
         for marker, pids in self._keepers.items():
             for pid in pids:
                 self.announce(marker, pid)
-        return reaper
+        return process

@@ -18,7 +18,6 @@ import trio
 from attrs import define, field, frozen
 from ptyprocess import PtyProcess
 
-import reaper.keeper
 from dlgt.process.reaper_link import ReaperLink
 from reaper.sweep import GRACE_SECONDS, MARKER_VARIABLE, end_commands, end_launches
 
@@ -97,7 +96,7 @@ class ProcessTree:
         fork: Callable[[list[str], tuple[int, int], Callable[[], None]], _Keeper],
     ) -> Program:
         reports, report_end = os.pipe()
-        keeper_argv = [sys.executable, "-IS", reaper.keeper.__file__, str(report_end)]
+        keeper_argv = [sys.executable, "-IS", self._link.keeper_script, str(report_end)]
         prepare = partial(self._become_keeper, command, report_end)
         try:
             keeper = await trio.to_thread.run_sync(
