@@ -23,6 +23,8 @@ DIALOG_FOOTER = re.compile(r"(?i)\b(esc to (cancel|exit)|enter to (confirm|conti
 _LAG_SECONDS = 2.0
 _EDITOR_SECONDS = 10.0
 _DRAW_SECONDS = 0.5
+# Claude Code 2.1.358 holds a dialog back for a moment after the last key.
+_DIALOG_SECONDS = 3.0
 # Within 0.8 s, a second Esc at the prompt opens the rewind menu and a second Ctrl-C quits.
 _DOUBLE_PRESS_SECONDS = 1.0
 _NO_KEYBOARD = Blocker("dialog", "something other than the input box has the keyboard")
@@ -164,7 +166,7 @@ class Executions:
         # The report comes before the frame, and the caller is about to be shown the screen.
         await self._terminal.changes.until(
             lambda: self.level.blocker != blocker or DIALOG_FOOTER.search(self._terminal.text()),
-            _DRAW_SECONDS,
+            _DIALOG_SECONDS,
         )
         if self.level.blocker == blocker:
             self._session.signal(Blocked(blocker))

@@ -11,6 +11,7 @@ from pathlib import Path
 import trio
 
 from dlgt.changes import Changes
+from dlgt.harness.claude.reports import OWN_PROMPTS
 from dlgt.protocol.text import INVISIBLE
 from dlgt.terminal.output import Terminal
 
@@ -36,7 +37,7 @@ def as_typed(prompt: str) -> str:
     visible = INVISIBLE.sub("", prompt).strip()
     # Where invisible characters are removed, what is left is read again as if it were typed.
     hidden_bang = visible.startswith("!") and INVISIBLE.search(prompt)
-    if visible.startswith(("/", "<task-notification>")) or visible.lower() in _QUITS or hidden_bang:
+    if visible.startswith(("/", *OWN_PROMPTS)) or visible.lower() in _QUITS or hidden_bang:
         prompt = f"{FRAMING_LINE}\n{prompt}"
     # Enter would otherwise continue a line that ends in `\`, or accept a completion.
     return f"{prompt.rstrip()} "

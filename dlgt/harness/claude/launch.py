@@ -131,7 +131,9 @@ def _restricts_hook_urls(site: Site) -> bool:
 def prepare_command(site: Site, hook_url: str, secret: str, fifo: Path, editor: Path) -> Command:
     """Write the launch's settings file, and return the command that uses it."""
     spec, workplace = site.spec, site.workplace
-    overrides = _OVERRIDES | {"VISUAL": f'/bin/sh "{editor}"'}
+    # Claude Code splits VISUAL at quotes by its own rules, so the path goes in a variable.
+    visual = """/bin/sh -c '. "$DLGT_EDITOR_SCRIPT"' sh"""
+    overrides = _OVERRIDES | {"VISUAL": visual, "DLGT_EDITOR_SCRIPT": str(editor)}
     over_http = {"type": "http", "url": hook_url, "headers": {"Authorization": secret}}
     to_fifo = {"type": "command", "command": f"cat > {shlex.quote(str(fifo))}"}
     hooks = dict.fromkeys(_HTTP_HOOKS, over_http) | {"SessionStart": to_fifo}  # not sent by HTTP

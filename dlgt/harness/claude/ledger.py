@@ -112,8 +112,11 @@ class Ledger:
             first = self.accounts[0].before if len(self.accounts) == 1 else self._total
             if first.usd is None:
                 first.usd = usd
-        elif (account := self._account_of(prompt_id)) and account.closed:
-            account.after.usd = usd
+        elif self.accounts:
+            # A task's notification that starts no turn has an id which no hook has given.
+            account = self._account_of(prompt_id) or self.accounts[-1]
+            if account.closed:
+                account.after.usd = usd
 
     def _account_of(self, prompt_id: str) -> Account | None:
         return next((account for account in self.accounts if prompt_id in account.prompt_ids), None)

@@ -12,6 +12,8 @@ from dlgt.protocol.replies import Blocker, Cause, Failure
 
 # Background tasks of these kinds may run for ever, so they do not hold an execution.
 _ENDLESS_TASKS = ("shell", "monitor")
+# How Claude Code prompts itself when a background task ends, or a subagent reports.
+OWN_PROMPTS = ("<task-notification>", "<agent-message ")
 _CAUSES = {"rate_limit": Cause.RATE_LIMITED, "authentication_failed": Cause.AUTHENTICATION_FAILED}
 
 
@@ -88,8 +90,7 @@ class Hook:
 
     @property
     def is_notification(self) -> bool:
-        """Claude Code prompts itself like this when a background task ends."""
-        return self.prompt.startswith("<task-notification>")
+        return self.prompt.startswith(OWN_PROMPTS)
 
     @property
     def failure(self) -> Failure:

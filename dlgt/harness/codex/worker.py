@@ -20,6 +20,7 @@ class CodexWorker:
         self._server = AppServer(site.workplace, site.spec.cwd, self._on_message)
         self._executions = Executions(site, self._server)
         self._tui = Tui(site, self._server)
+        self._config_fault: str | None = None
 
     async def run(self, task_status: trio.TaskStatus[None]) -> None:
         async with trio.open_nursery() as tasks:
@@ -44,6 +45,8 @@ class CodexWorker:
 
     async def _check_login(self) -> None:
         login = await self._server.call("account/read")
+        if self._config_fault:  # it would go on with its defaults, and so with another provider
+            raise HarnessError(f"Codex cannot read its config: {self._config_fault}")
         if login["requiresOpenaiAuth"] and not login.get("account"):
             raise HarnessError("Codex is not logged in; run `codex login`")
 
@@ -68,6 +71,9 @@ class CodexWorker:
         match message:
             case {"method": "thread/started", "params": {"thread": {"threadSource": "user"}}}:
                 self._tui.has_wandered |= self._site.terminal.attached
+            case {"method": "configWarning", "params": {"summary": str(summary), "details": why}}:
+                if summary.startswith("Invalid configuration"):
+                    self._config_fault = str(why)
         self._executions.on_message(message)
 
     async def deliver(self, prompt: str) -> None:
