@@ -68,7 +68,10 @@ class Rig:
         """Start the installed command. `options` are Popen's."""
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         defaults: Json = {"cwd": self.work, "env": self.environment, **pipes}
-        return subprocess.Popen(["dlgt", *arguments], **(defaults | options))
+        process: subprocess.Popen[Any] = subprocess.Popen(
+            ["dlgt", *arguments], **defaults | options
+        )
+        return process
 
     def cli(
         self,
@@ -131,6 +134,27 @@ class Rig:
         """Send a prompt, and wait for its result."""
         self.send(session, prompt)
         return self.result(session)
+
+    def wait_for_event(self, session: str, kind: str, execution_seq: int | None = None) -> Any:
+        """The Session's first event of that type, past or to come."""
+        with contextlib.closing(self.connect()) as connection:
+            connection.socket.settimeout(_PATIENCE_SECONDS)
+            connection.call("event.subscribe", {"session": session})
+            while True:
+                event = json.loads(connection.receive_line())
+                if event["type"] == kind and execution_seq in (None, event.get("execution_seq")):
+                    return event
+
+    def wait_for_screen(self, session: str, text: str) -> None:
+        """A repaint ends no wait of `fetch`, so this looks again several times a second."""
+        cursor = None
+        for _ in range(_PATIENCE_SECONDS * 10):
+            if text in "\n".join(self.call("scrollback.read", session=session)["lines"]):
+                return
+            cursor = self.call("session.fetch", session=session, cursor=cursor, wait_ms=100)[
+                "cursor"
+            ]
+        raise TimeoutError(f"{session} never showed {text!r}")
 
     def daemon(self) -> psutil.Process:
         return psutil.Process(self.call("server.read")["pid"])

@@ -16,7 +16,11 @@ from dlgt.testing.model.plan import (
 )
 
 _REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>\n*", re.DOTALL)
-_REPORT = re.compile(r"<task-notification>.*?(?:<result>(.*?)</result>|\Z)", re.DOTALL)
+_REPORT = re.compile(
+    r"(?s)<(?:task-notification|agent-message).*?(?:(?:<result>|follows:)\s*(.*?)\s*</|\Z)"
+)
+_FEEDBACK = re.compile(r"Stop hook feedback:\n(.*)")
+_HANDBACK = "SubagentHandback"
 _ERRORS = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -50,7 +54,8 @@ def read(body: Json) -> Request | Answer:
             said = (part.get("text", "") for part in _blocks(block.get("content", "")))
             result = _REMINDER.sub("", " ".join(said)).strip()
         elif block["type"] == "text":
-            text = _REMINDER.sub("", block["text"])
+            feedback = _FEEDBACK.search(block["text"])
+            text = feedback[1] if feedback else _REMINDER.sub("", block["text"])
             if (found := _REPORT.search(block["text"])) and not text.startswith("Task:"):
                 report = found[1] or ""
             elif text.strip() and not text.startswith("[Request interrupted"):
@@ -68,6 +73,7 @@ def _block(answer: Answer) -> Json:
     if answer.tool is None:
         return {"type": "text", "text": answer.text}
     calls: dict[str, tuple[str, Json]] = {
+        _HANDBACK: (_HANDBACK, {"message": answer.text}),
         "BACKGROUND": ("Bash", {"command": answer.argument, "run_in_background": True}),
         "ASK": ("AskUserQuestion", {"questions": [_QUESTION]}),
         "AGENT": ("Agent", {"description": "scripted", "prompt": answer.argument}),
@@ -77,6 +83,8 @@ def _block(answer: Answer) -> Json:
 
 
 def whole(body: Json, answer: Answer) -> Json:
+    if not answer.tool and any(tool["name"] == _HANDBACK for tool in body.get("tools") or ()):
+        answer = Answer(answer.text, _HANDBACK)  # a subagent's plain text would reach nobody
     return {
         "id": f"msg_{uuid.uuid4().hex}",
         "type": "message",
@@ -98,11 +106,11 @@ def stream(body: Json, answer: Answer) -> Iterator[Json]:
     message = whole(body, answer)
     (block,) = message["content"]
     yield {"type": "message_start", "message": message | {"content": [], "stop_reason": None}}
-    if answer.tool:
+    if is_call := block["type"] == "tool_use":
         deltas = [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
     else:
         deltas = [{"type": "text_delta", "text": piece} for piece in pieces(answer.text)]
-    empty = block | {"input": {}} if answer.tool else block | {"text": ""}
+    empty = block | {"input": {}} if is_call else block | {"text": ""}
     yield {"type": "content_block_start", "index": 0, "content_block": empty}
     for delta in deltas:
         yield {"type": "content_block_delta", "index": 0, "delta": delta}

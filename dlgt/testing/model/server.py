@@ -44,11 +44,12 @@ class ScriptedModel:
         """The prompt of each turn, in order. One that was sent twice is here twice."""
         return [r.prompt for r in self.requests if r.tool_result is None and r.report is None]
 
-    def wait_for(self, text: str, seconds: float = 60) -> Request:
-        """Wait for a request whose prompt holds the text."""
+    def wait_for(self, text: str, seconds: float = 60, *, with_result: bool = False) -> Request:
+        """Wait for a request whose prompt holds the text, or for the one after its tool call."""
 
         def found() -> Request | None:
-            return next((r for r in reversed(self.requests) if text in r.prompt), None)
+            matching = (r for r in reversed(self.requests) if text in r.prompt)
+            return next((r for r in matching if r.tool_result is not None or not with_result), None)
 
         with self._asked:
             if request := self._asked.wait_for(found, seconds):
