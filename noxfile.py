@@ -59,6 +59,14 @@ def bench(session: nox.Session) -> None:
     session.run("python", "tests/bench", *session.posargs)
 
 
+@nox.session(default=False)
+def docs(session: nox.Session) -> None:
+    """Write the generated parts of the docs, and the JSON Schemas, again."""
+    install_dlgt(session, "test")
+    session.run("python", "docs/generate.py")
+    session.run("python", "specs/wire_schemas.py")
+
+
 @nox.session(default=False, venv_backend="none")
 def pin(session: nox.Session) -> None:
     """Write constraints.txt again. `--upgrade` moves it to the newest versions."""
