@@ -89,7 +89,9 @@ def states() -> str:
             if following is not state:
                 causes[state, following].append(happening.__name__)
     edges = [f"    {a} --> {b}: {', '.join(names)}" for (a, b), names in causes.items()]
-    return "\n".join(["```mermaid", "stateDiagram-v2", f"    [*] --> {State.STARTING}", *edges, "```"])
+    return "\n".join(
+        ["```mermaid", "stateDiagram-v2", f"    [*] --> {State.STARTING}", *edges, "```"]
+    )
 
 
 def directives() -> str:

@@ -46,9 +46,13 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES if f"(docs/{page.name})" not in TEXTS[README]] == []
 
 
-@pytest.mark.parametrize("line", re.findall(r"\bdlgt (\w[^|>)\n]*)", "".join(examples("sh"))))
+def example_commands():
+    return re.findall(r"\bdlgt (\w[^|>)\n]*)", re.sub(" +# .*", "", "".join(examples("sh"))))
+
+
+@pytest.mark.parametrize("line", example_commands())
 def test_each_example_command_parses(line):
-    argv = shlex.split(line, comments=True)
+    argv = shlex.split(line)
     assert parse(argv).command.name == argv[0]
 
 

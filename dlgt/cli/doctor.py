@@ -59,21 +59,20 @@ def _config() -> Check:
 
 def _daemon(version: str, path: str) -> Check:
     name, quoted = f"daemon {version}", shlex.quote(path)
+    end_it = f"end the process whose pid is in {shlex.quote(Paths('', path).daemon_lock)}"
     try:
-        connection = connect_if_running(path)
+        connection = connect_if_running(path, _ANSWER_SECONDS)
         mode = stat.S_IMODE(os.stat(path).st_mode)
         if connection is None:
             return _check(name, "warn", f"nothing listens on {path}", f"rm {quoted}")
         with contextlib.closing(connection):
-            connection.socket.settimeout(_ANSWER_SECONDS)
             pid = connection.call("server.read", {})["pid"]
     except FileNotFoundError:
         return _check(name, "skip", "not running; it starts when needed")
     except DlgtError as error:
-        return _check(name, "fail", f"{path}: {error.message}", error.context.get("hint"))
+        return _check(name, "fail", f"{path}: {error.message}", error.context.get("hint", end_it))
     except (OSError, ValueError, KeyError, TypeError):
-        hint = f"end the process whose pid is in {shlex.quote(Paths('', path).daemon_lock)}"
-        return _check(name, "fail", f"no daemon's answer comes from {path}", hint)
+        return _check(name, "fail", f"what listens on {path} is not a dlgt daemon", f"rm {quoted}")
     if mode != 0o600:
         return _check(name, "fail", f"{path} has mode {mode:o}", f"chmod 600 {quoted}")
     return _check(name, "ok", f"pid {pid} on {path}, mode {mode:o}")

@@ -87,8 +87,7 @@ def test_a_newer_client_can_follow_advice_about_an_older_daemons_busy_session(dl
 
 
 def test_a_stale_socket_of_another_version_is_passed_over(dlgt, newer):
-    daemon = dlgt.daemon()
-    daemon.kill()
+    dlgt.daemon().kill()
     eventually(lambda: dlgt.cli("list", "--no-spawn").status)
     session = new(newer, "hello")
     assert newer.cli("show", session)["session"]["id"] == session
