@@ -22,6 +22,24 @@ env_key = "SCRIPTED_API_KEY"
 request_max_retries = 0
 stream_max_retries = 0
 """
+_GROK_CONFIG = """\
+features.remote_fetch = false
+models.default = "scripted"
+"""
+_GROK_MODEL = """
+[model.{name}]
+model = "{name}"
+base_url = "{url}/v1"
+env_key = "XAI_API_KEY"
+supports_reasoning_effort = true
+reasoning_efforts = ["low", "medium", "high"]
+"""
+_GEMINI_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
+    "model": {"name": "scripted"},
+    "privacy": {"usageStatisticsEnabled": False},
+}
+_MODELS = ("scripted", "scripted-too")
 _GIT_CONFIG = "[user]\nname = dlgt\nemail = dlgt@example.invalid\n[init]\ndefaultBranch = main\n"
 
 
@@ -40,17 +58,57 @@ def furnish(root: Path, model_url: str, *, real: bool) -> dict[str, str]:
         (programs / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         (programs / name).chmod(0o755)
     path = [str(programs), sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)]
-    return dead_end_proxies() | {
-        "HOME": str(home),
-        "TMPDIR": str(root / "tmp"),
-        "PATH": os.pathsep.join(path),
-        "LANG": "C.UTF-8",
-        "SHELL": "/bin/bash",
-        "DLGT_HOME": str(home / ".dlgt"),
-        "DLGT_CLAUDE_MODELS_URL": f"{model_url}/models.json",
-        MODEL_URL_VARIABLE: model_url,
-        "ANTHROPIC_BASE_URL": model_url,
-        "ANTHROPIC_AUTH_TOKEN": "dummy-anthropic-token",
-        "CLAUDE_CODE_MAX_RETRIES": "0",
-        "SCRIPTED_API_KEY": "dummy-openai-key",
+    return (
+        dead_end_proxies()
+        | _furnish_acp_agents(home, model_url)
+        | {
+            "HOME": str(home),
+            "TMPDIR": str(root / "tmp"),
+            "PATH": os.pathsep.join(path),
+            "LANG": "C.UTF-8",
+            "SHELL": "/bin/bash",
+            "DLGT_HOME": str(home / ".dlgt"),
+            "DLGT_CLAUDE_MODELS_URL": f"{model_url}/models.json",
+            MODEL_URL_VARIABLE: model_url,
+            "ANTHROPIC_BASE_URL": model_url,
+            "ANTHROPIC_AUTH_TOKEN": "dummy-anthropic-token",
+            "CLAUDE_CODE_MAX_RETRIES": "0",
+            "SCRIPTED_API_KEY": "dummy-openai-key",
+            "OPENAI_API_KEY": "dummy-openai-key",
+            "OPENAI_BASE_URL": f"{model_url}/v1",
+        }
+    )
+
+
+def _furnish_acp_agents(home: Path, url: str) -> dict[str, str]:
+    variants = {effort: {"reasoningEffort": effort} for effort in ("low", "high")}
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{url}/v1", "apiKey": "dummy-opencode-key"},
+        "models": {name: {"reasoning": True, "variants": variants} for name in _MODELS},
+    }
+    opencode = {
+        "provider": {"scripted": provider},
+        "enabled_providers": ["scripted"],
+        "model": "scripted/scripted",
+    }
+    grok_models = "".join(_GROK_MODEL.format(name=name, url=url) for name in _MODELS)
+    files = {
+        ".grok/config.toml": _GROK_CONFIG + grok_models,
+        ".config/opencode/opencode.json": json.dumps(opencode),
+        ".gemini/settings.json": json.dumps(_GEMINI_SETTINGS),
+    }
+    for name, text in files.items():
+        (home / name).parent.mkdir(parents=True)
+        (home / name).write_text(text)
+    return {
+        "XAI_API_KEY": "dummy-xai-key",
+        # Grok 1.0.41 asks its default provider for a title, whichever model it works with.
+        "GROK_XAI_API_BASE_URL": f"{url}/xai",
+        "GROK_CLI_CHAT_PROXY_BASE_URL": f"{url}/xai",
+        "GROK_TELEMETRY_ENABLED": "0",
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        "GEMINI_API_KEY": "dummy-gemini-key",
+        "GOOGLE_GEMINI_BASE_URL": url,
     }

@@ -14,6 +14,7 @@ from dlgt.testing.model.plan import (
     Request,
     pieces,
 )
+from dlgt.testing.model.tools import call_of
 
 _REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>\n*", re.DOTALL)
 _REPORT = re.compile(
@@ -69,7 +70,7 @@ def error(status: int) -> Json:
     return {"type": "error", "error": {"type": kind, "message": f"scripted failure {status}"}}
 
 
-def _block(answer: Answer) -> Json:
+def _block(answer: Answer, offered: list[str]) -> Json:
     if answer.tool is None:
         return {"type": "text", "text": answer.text}
     calls: dict[str, tuple[str, Json]] = {
@@ -79,19 +80,23 @@ def _block(answer: Answer) -> Json:
         "AGENT": ("Agent", {"description": "scripted", "prompt": answer.argument}),
     }
     name, arguments = calls.get(answer.tool, ("Bash", {"command": answer.argument}))
+    if "shell" in offered:
+        name, arguments = call_of(answer, offered)
     return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": arguments}
 
 
 def whole(body: Json, answer: Answer) -> Json:
-    if not answer.tool and any(tool["name"] == _HANDBACK for tool in body.get("tools") or ()):
+    offered = [tool["name"] for tool in body.get("tools") or ()]
+    if not answer.tool and _HANDBACK in offered:
         answer = Answer(answer.text, _HANDBACK)  # a subagent's plain text would reach nobody
+    reason = "max_tokens" if answer.is_truncated else "tool_use" if answer.tool else "end_turn"
     return {
         "id": f"msg_{uuid.uuid4().hex}",
         "type": "message",
         "role": "assistant",
         "model": body["model"],
-        "content": [_block(answer)],
-        "stop_reason": "tool_use" if answer.tool else "end_turn",
+        "content": [_block(answer, offered)],
+        "stop_reason": reason,
         "stop_sequence": None,
         "usage": {
             "input_tokens": INPUT_TOKENS - CACHED_TOKENS,

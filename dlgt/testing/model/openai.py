@@ -14,6 +14,7 @@ from dlgt.testing.model.plan import (
     Request,
     pieces,
 )
+from dlgt.testing.model.tools import call_of
 
 # Codex sends its own context as user messages.
 _INJECTED = re.compile(r"\s*(<[a-z_]+[ >]|# AGENTS\.md)")
@@ -64,6 +65,10 @@ def _item(body: Json, answer: Answer) -> Json:
             "content": [{"type": "output_text", "text": answer.text, "annotations": []}],
         }
     call = {"type": "function_call", "call_id": f"call_{uuid.uuid4().hex}"}
+    offered = [tool.get("name") for tool in body.get("tools") or ()]
+    if "shell" in offered:
+        name, chosen = call_of(answer, offered)
+        return call | {"name": name, "arguments": json.dumps(chosen)}
     if answer.tool == "AGENT":
         named = {"namespace": "multi_agent_v1", "name": "spawn_agent"}
         return call | named | {"arguments": json.dumps({"message": answer.argument})}
@@ -75,7 +80,7 @@ def _item(body: Json, answer: Answer) -> Json:
         arguments |= {"sandbox_permissions": "require_escalated", "justification": "Allow this?"}
     if answer.tool == "BACKGROUND":
         arguments |= {"yield_time_ms": 250}
-    if any(tool.get("name") == "exec_command" for tool in body.get("tools") or ()):
+    if "exec_command" in offered:
         return call | {"name": "exec_command", "arguments": json.dumps(arguments)}
     # The catalog's models reach their tools through JavaScript.
     script = f"text(await tools.exec_command({json.dumps(arguments)}));"
@@ -86,7 +91,8 @@ def whole(body: Json, answer: Answer) -> Json:
     return {
         "id": f"resp_{uuid.uuid4().hex}",
         "object": "response",
-        "status": "completed",
+        "status": "incomplete" if answer.is_truncated else "completed",
+        "incomplete_details": {"reason": "max_output_tokens"} if answer.is_truncated else None,
         "output": [_item(body, answer)],
         "usage": {
             "input_tokens": INPUT_TOKENS,
@@ -109,4 +115,4 @@ def stream(body: Json, answer: Answer) -> Iterator[Json]:
         at = {"item_id": item["id"], "output_index": 0, "content_index": 0}
         yield {"type": "response.output_text.delta", "delta": piece, **at}
     yield {"type": "response.output_item.done", "output_index": 0, "item": item}
-    yield {"type": "response.completed", "response": response}
+    yield {"type": f"response.{response['status']}", "response": response}

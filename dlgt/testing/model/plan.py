@@ -1,5 +1,6 @@
 """What the model does for one request, whatever the wire format."""
 
+import json
 import re
 from typing import Any
 
@@ -10,6 +11,8 @@ from dlgt.testing.script import parse_directives
 Json = dict[str, Any]
 
 INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 120, 20, 7
+# What the model says before a tool call, in the formats that narrate.
+NARRATION = "Let me see."
 _TOOLS = ("BASH", "ESCALATE", "BACKGROUND", "ASK", "AGENT")
 
 
@@ -30,6 +33,8 @@ class Answer:
     text: str = ""
     tool: str | None = None
     argument: str = ""
+    # It stops as if at the limit on output tokens.
+    is_truncated: bool = False
 
 
 def plan(request: Request) -> Answer:
@@ -49,6 +54,13 @@ def plan(request: Request) -> Answer:
     if "SLOW" in script and "SAY" not in script:
         return Answer("\n\n".join(f"paragraph {n + 1}" for n in range(100)))
     return Answer(script.get("SAY", "ok"))
+
+
+def verdict(body: Json) -> Answer | None:
+    """The built-in agent's judge has no tools, and allows whatever does not mention REVIEW_DENY."""
+    if body.get("tools") or "You are the judge of one request" not in (text := json.dumps(body)):
+        return None
+    return Answer(json.dumps({"verdict": "deny" if "REVIEW_DENY" in text else "allow"}))
 
 
 def pieces(text: str) -> list[str]:

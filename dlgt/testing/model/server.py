@@ -1,8 +1,10 @@
-"""The HTTP server. One port serves Claude Code, Codex and the stand-ins."""
+"""The HTTP server. One port serves every wire format, and the stand-ins."""
 
 import contextlib
+import itertools
 import json
 import os
+import re
 import select
 import socket
 import threading
@@ -15,11 +17,14 @@ from typing import Any
 
 import attrs
 
-from dlgt.testing.model import anthropic, openai
-from dlgt.testing.model.plan import INPUT_TOKENS, Answer, Json, Request, plan
+from dlgt.testing.model import anthropic, chat, gemini, openai
+from dlgt.testing.model.plan import INPUT_TOKENS, Answer, Json, Request, plan, verdict
 from dlgt.testing.script import parse_directives
 
-_FORMATS = {"/v1/messages": anthropic, "/v1/responses": openai}
+_FORMATS = {"/v1/messages": anthropic, "/v1/responses": openai, "/v1/chat/completions": chat}
+_GEMINI_PATH = re.compile(r"/v1beta/models/(.+):(streamG|g)enerateContent")
+# The event that says why the model stopped, in each format.
+_ENDING = re.compile(r'"(stop_reason|finish_reason|finishReason)": "|^event: response.completed')
 
 
 class ScriptedModel:
@@ -89,8 +94,8 @@ class ScriptedModel:
             if client.fileno() in ready:
                 raise ConnectionAbortedError
 
-    def _admit(self, request: Request, client: socket.socket) -> int:
-        """Record a request, hold it as long as it asks, and choose its HTTP status."""
+    def _admit(self, request: Request, client: socket.socket) -> str:
+        """Record a request, hold it as long as it asks, and choose an HTTP status or a fault."""
         with self._asked:
             self.requests.append(request)
             self._asked.notify_all()
@@ -98,10 +103,10 @@ class ScriptedModel:
         if "HANG" in script or "GATE" in script:
             self._pass_gate(script.get("GATE", ""), client)
         if "FAIL" not in script:
-            return 200
+            return "200"
         status, _, times = script["FAIL"].partition("x")
         self._failures[request.prompt] += 1
-        return 200 if times and self._failures[request.prompt] > int(times) else int(status)
+        return "200" if times and self._failures[request.prompt] > int(times) else status
 
 
 def _readable(*fds: int) -> list[int]:
@@ -109,6 +114,13 @@ def _readable(*fds: int) -> list[int]:
     for fd in fds:
         poll.register(fd, select.POLLIN)
     return [fd for fd, _ in poll.poll()]
+
+
+def _event(payload: Json | str) -> str:
+    if isinstance(payload, str):
+        return f"data: {payload}\n\n"
+    name = f"event: {payload['type']}\n" if "type" in payload else ""
+    return f"{name}data: {json.dumps(payload)}\n\n"
 
 
 class _Server(ThreadingHTTPServer):
@@ -134,6 +146,8 @@ class _Handler(BaseHTTPRequestHandler):
             }
             if (path := self.path.partition("?")[0]) in _FORMATS:
                 self._answer(_FORMATS[path], body)
+            elif found := _GEMINI_PATH.fullmatch(path):
+                self._answer(gemini, body | {"model": found[1], "stream": found[2] != "g"})
             elif path in routes:
                 routes[path](body)
             else:
@@ -150,15 +164,17 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(**body)
         status = self.server.model._admit(request, self.connection)
         time.sleep(float(parse_directives(request.prompt).get("SLOW", 0)))
-        self._send(200, attrs.asdict(plan(request)) | {"status": status})
+        self._send(200, attrs.asdict(plan(request)) | {"status": int(status)})
 
     def _answer(self, wire: ModuleType, body: Json) -> None:
-        answer, seconds = wire.read(body), 0.0
+        answer, seconds, fate = verdict(body) or wire.read(body), 0.0, "200"
         if isinstance(request := answer, Request):
-            if (status := self.server.model._admit(request, self.connection)) != 200:
-                self._send(status, wire.error(status))
+            fate = self.server.model._admit(request, self.connection)
+            if fate.isdigit() and fate != "200":
+                self._send(int(fate), wire.error(int(fate)))
                 return
-            answer, seconds = plan(request), float(parse_directives(request.prompt).get("SLOW", 0))
+            answer = attrs.evolve(plan(request), is_truncated=fate == "length")
+            seconds = float(parse_directives(request.prompt).get("SLOW", 0))
         assert isinstance(answer, Answer)
         if not body.get("stream"):
             self._send(200, wire.whole(body, answer))
@@ -166,9 +182,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        events = [
-            f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in wire.stream(body, answer)
-        ]
+        events = [_event(payload) for payload in wire.stream(body, answer)]
+        if fate == "drop":
+            events = list(itertools.takewhile(lambda event: not _ENDING.search(event), events))
         for event in events if seconds else ["".join(events)]:
             self.wfile.write(event.encode())
             time.sleep(seconds / len(events))
