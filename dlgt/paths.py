@@ -24,6 +24,9 @@ class Paths:
         self.daemon_lock = os.path.join(self.private, "daemon.lock")
         self.stderr = os.path.join(self.private, "stderr")
         self.launches = os.path.join(self.private, "launches")
+        self.store = os.path.join(self.home, "state.sqlite")
+        self.daemons = os.path.join(self.home, "daemons")
+        self.log = os.path.join(self.private, "log.jsonl")
         self.cache = os.path.join(self.home, "cache")
 
     @classmethod
@@ -56,6 +59,12 @@ class Paths:
                 raise PermissionError(f"{directory} is a shared directory; use one inside it")
             if status.st_mode & 0o077:
                 os.chmod(directory, 0o700)
+
+
+def config_path() -> str:
+    directory = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
+    path = os.environ.get("DLGT_CONFIG") or os.path.join(directory, "dlgt", "config.toml")
+    return os.path.expanduser(path)
 
 
 def current_directory() -> str:

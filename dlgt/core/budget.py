@@ -1,6 +1,7 @@
 """Counting the bytes of a reply as it is put together."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 
 from dlgt.protocol.wire import encode
 
@@ -21,19 +22,19 @@ class Budget:
         """Something did not fit, so nothing that matters less may take its place."""
         self.left = min(self.left, 0)
 
-    def spend_on_text(self, wrapper: object, body: bytes, offset: int) -> str | None:
+    def spend_on_text(self, wrapper: object, read: Callable[[int], bytes]) -> str | None:
         """Pay for `wrapper`, which holds an empty string, and for as much text as then fits.
 
-        The text is `body` from a byte offset, cut between characters. None means no progress.
+        `read` gives up to so many of its bytes. It is cut between characters; None is no progress.
         """
         room = self.left - len(encode(wrapper)) - 1
         if room < 0:
             return None
-        text = body[offset : offset + room].decode(errors="ignore")
+        text = read(room).decode(errors="ignore")
         if _escaped_size(text) > room:
             fitting = bisect_right(range(len(text)), room, key=lambda n: _escaped_size(text[:n]))
             text = text[: fitting - 1]
-        if not text and offset < len(body):
+        if not text and read(1):
             return None
         self.left = room - _escaped_size(text)
         return text

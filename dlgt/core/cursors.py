@@ -27,27 +27,33 @@ class Marks:
 
 
 class Cursors:
+    """Positions come from grants, so that no two daemons ever give out the same one."""
+
     def __init__(self) -> None:
-        self._newest: dict[int, int] = {}
+        self.unused: dict[int, range] = {}
         self._marks: OrderedDict[tuple[int, int], Marks] = OrderedDict()
 
-    def upcoming(self, scope: int) -> int:
-        return self._newest.get(scope, 0) + 1
+    def upcoming(self, scope: int) -> int | None:
+        return next(iter(self.unused.get(scope, ())), None)
+
+    def grant(self, scope: int, positions: range) -> None:
+        left = self.unused.get(scope)
+        adjoins = left is not None and left.stop == positions.start
+        self.unused[scope] = range(left.start, positions.stop) if left and adjoins else positions
 
     def mint(self, scope: int, marks: Marks) -> int:
-        position = self._newest[scope] = self.upcoming(scope)
+        position, self.unused[scope] = self.unused[scope][0], self.unused[scope][1:]
         self._marks[scope, position] = marks
         self._marks.pop((scope, position - (_FOR_ALL if scope == ALL else _PER_SESSION)), None)
         if len(self._marks) > _IN_TOTAL:
             self._marks.popitem(last=False)
         return position
 
-    def marks(self, scope: int, position: int) -> Marks:
-        try:
-            return self._marks[scope, position]
-        except KeyError:
-            message = f"position {position} was never given out or is no longer held"
-            raise DlgtError("CURSOR_EXPIRED", message, hint="fetch without --cursor") from None
+    def holds(self, scope: int, position: int) -> bool:
+        return (scope, position) in self._marks
 
-    def forget(self, scope: int) -> None:
-        self._newest.pop(scope, None)
+    def marks(self, scope: int, position: int) -> Marks:
+        if not self.holds(scope, position):
+            message = f"position {position} was never given out or is no longer held"
+            raise DlgtError("CURSOR_EXPIRED", message, hint="fetch without --cursor")
+        return self._marks[scope, position]

@@ -11,8 +11,17 @@ class Submit:
 
 
 @frozen
+class Withdraw:
+    """A prompt that was accepted will not run. It still gets an execution_seq and a result."""
+
+    status: Status
+    error: Failure
+
+
+@frozen
 class Cancel:
-    pass
+    # With this, the execution ends as failed, whatever the provider then says.
+    breach: Failure | None = None
 
 
 @frozen
@@ -81,6 +90,6 @@ class Exited:
     failure: Failure | None = None
 
 
-Command = Submit | Cancel | Stop | Restart
+Command = Submit | Withdraw | Cancel | Stop | Restart
 Signal = Ready | Submitted | Began | Blocked | Resumed | Retrying | Finished | Quiescent | Exited
 Input = Command | Signal

@@ -1,116 +1,63 @@
-"""The events and results that the daemon retains."""
+"""Events and results, as paging needs to see them."""
 
-import itertools
-from collections import deque
-from collections.abc import Iterator, Reversible
-from typing import Protocol, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Protocol
 
-from attrs import define, evolve, field
+from attrs import evolve, frozen
 
-from dlgt.core.lifecycle import Announce
-from dlgt.core.rows import StableRows
-from dlgt.protocol.replies import Event, Result, Usage
-
-MAX_EVENTS = 50_000
-MAX_RESULTS = 128
-MAX_RESULT_BYTES = 16 * 1024 * 1024
+from dlgt.protocol.replies import Event, Result
 
 
-@define
+@frozen
+class Retention:
+    """How far back `fetch` goes: events in all, and results and their bytes for each Session."""
+
+    events: int = 50_000
+    results: int = 128
+    result_bytes: int = 16 * 1024 * 1024
+
+
+@frozen
 class KeptResult:
-    """A result, with its text held as the bytes that `fetch` counts in."""
+    """A result whose text is read a piece at a time, in the bytes that `fetch` counts in."""
 
-    seq: int  # its place among the results of every Session
+    seq: int  # that of the event that announced it
     head: Result
-    body: bytes
+    size: int
+    read: Callable[[int, int], bytes]
 
     def whole(self) -> Result:
-        return evolve(self.head, final_text=self.body.decode())
+        return evolve(self.head, final_text=self.read(0, self.size).decode())
 
 
-@define(eq=False)
-class Record:
-    """One Session's share of the journal. Its `key` stays the same if the Session's id changes."""
+class Record(Protocol):
+    """One Session's share. Its `key` stays the same if the Session's id changes."""
 
     key: int
-    rows: StableRows = field(factory=StableRows)
-    events: deque[Event] = field(factory=deque)
-    results: deque[KeptResult] = field(factory=deque)
-    # The newest sequence numbers that retention has dropped.
-    lost_event: int = 0
-    lost_result: int = 0
+    last_event: int
+    last_result: int
+    lost_result: int  # the newest that is beyond retention
 
-    def result(self, execution_seq: int) -> KeptResult | None:
-        newest_first = reversed(self.results)
-        return next((r for r in newest_first if r.head.execution_seq == execution_seq), None)
+    def has_lost_events_after(self, seq: int) -> bool: ...
 
-    def meter(self, execution_seq: int, usage: Usage) -> None:
-        if kept := self.result(execution_seq):
-            kept.head = evolve(kept.head, usage=usage)
+    def events_after(self, seq: int, count: int) -> Iterable[Event]: ...
+
+    def results_after(self, seq: int, count: int) -> Iterable[KeptResult]: ...
+
+    def latest_result(self, up_to: int) -> KeptResult | None: ...
 
 
-class Journal:
-    def __init__(self, max_events: int = MAX_EVENTS, max_results: int = MAX_RESULTS) -> None:
-        self.events: deque[Event] = deque()
-        self.event_seq = 0
-        self.result_seq = 0
-        self._owners: deque[Record] = deque()
-        self._keys = itertools.count(1)
-        self._max_events = max_events
-        self._max_results = max_results
+class Journal(Protocol):
+    """All of one daemon's Sessions. Items come with the key of their Session."""
+
+    event_seq: int
 
     @property
-    def lost_event(self) -> int:
-        return self.event_seq - len(self.events)
+    def lost_event(self) -> int: ...
 
-    def open_record(self) -> Record:
-        return Record(next(self._keys))
+    def keys_after(self, key: int, count: int) -> list[int]: ...
 
-    def owner(self, event: Event) -> Record:
-        return self._owners[event.seq - self.event_seq - 1]
+    def events_after(self, seq: int, count: int) -> Iterable[tuple[int, Event]]: ...
 
-    def announce(self, record: Record, session_id: str, what: Announce) -> None:
-        self.event_seq += 1
-        event = Event(
-            seq=self.event_seq,
-            type=what.type,
-            session_id=session_id,
-            execution_seq=what.execution_seq,
-            result_status=what.result_status,
-            reason=what.reason,
-            attempt=what.attempt,
-        )
-        self.events.append(event)
-        self._owners.append(record)
-        record.events.append(event)
-        if len(self.events) > self._max_events:
-            self.events.popleft()
-            oldest = self._owners.popleft()
-            oldest.lost_event = oldest.events.popleft().seq
-
-    def keep(self, record: Record, result: Result) -> KeptResult:
-        self.result_seq += 1
-        body = result.final_text.encode(errors="replace")
-        kept = KeptResult(self.result_seq, evolve(result, final_text=""), body)
-        results = record.results
-        results.append(kept)
-        size = sum(len(each.body) for each in results)
-        # The newest stays whatever its size: nobody has had the chance to read it.
-        while len(results) > self._max_results or (size > MAX_RESULT_BYTES and len(results) > 1):
-            dropped = results.popleft()
-            record.lost_result = dropped.seq
-            size -= len(dropped.body)
-        return kept
-
-
-class _Sequenced(Protocol):
-    @property
-    def seq(self) -> int: ...
-
-
-Item = TypeVar("Item", bound=_Sequenced)
-
-
-def after(items: Reversible[Item], seq: int) -> Iterator[Item]:
-    """The items past a sequence number, oldest first, without walking those before it."""
-    return reversed(list(itertools.takewhile(lambda item: item.seq > seq, reversed(items))))
+    def results_after(self, seq: int, count: int) -> Iterable[tuple[int, int, KeptResult | None]]:
+        """Seq, key and result. A None stands for a Session's results that are beyond retention."""

@@ -21,6 +21,7 @@ from dlgt.core.inputs import (
     Stop,
     Submit,
     Submitted,
+    Withdraw,
 )
 from dlgt.protocol.errors import DlgtError
 from dlgt.protocol.replies import Blocker, Cause, Failure, Origin, Result, State, Status, Usage
@@ -33,6 +34,7 @@ class Execution:
     started_at_ms: int
     ending: Finished | None = None
     retries: int = 0
+    breach: Failure | None = None
 
 
 @frozen
@@ -95,7 +97,7 @@ def step(lifecycle: Lifecycle, happening: Input, now_ms: int) -> Step:
 
 def refusal(state: State) -> DlgtError:
     if state in (State.BUSY, State.CANCELING):
-        hint = "wait for it with fetch --until result, or cancel it"
+        hint = "wait for it with fetch --until result, or resend with --delivery queue"
         return DlgtError("SESSION_BUSY", "session already has active work", hint=hint)
     if state is State.BLOCKED:
         return DlgtError("SESSION_BLOCKED", "session is waiting for a person's answer")
@@ -153,6 +155,11 @@ def _submit(lifecycle: Lifecycle, submit: Submit, now_ms: int) -> Step:
     return lifecycle, [*effects, Deliver(submit.prompt)]
 
 
+def _withdraw(lifecycle: Lifecycle, withdraw: Withdraw, now_ms: int) -> Step:
+    lifecycle, _ = _begin(lifecycle, Began(Origin.DLGT), now_ms)
+    return _cut_short(lifecycle, withdraw.status, withdraw.error, now_ms)
+
+
 def _confirm(lifecycle: Lifecycle, _: Submitted, now_ms: int) -> Step:
     return lifecycle, [Confirm(lifecycle.execution_seq)]
 
@@ -184,10 +191,14 @@ def _note_ending(lifecycle: Lifecycle, ending: Finished, now_ms: int) -> Step:
 def _settle(lifecycle: Lifecycle, quiescent: Quiescent, now_ms: int) -> Step:
     assert lifecycle.execution
     ending = lifecycle.execution.ending or Finished(Status.CANCELED)
+    if breach := lifecycle.execution.breach:
+        ending = evolve(ending, status=Status.FAILED, error=breach)
     return _conclude(lifecycle, ending, now_ms, quiescent.usage)
 
 
-def _cancel(lifecycle: Lifecycle, _: Cancel, now_ms: int) -> Step:
+def _cancel(lifecycle: Lifecycle, cancel: Cancel, now_ms: int) -> Step:
+    assert lifecycle.execution
+    lifecycle = evolve(lifecycle, execution=evolve(lifecycle.execution, breach=cancel.breach))
     return lifecycle, [_announce(lifecycle, "session.canceling"), Interrupt()]
 
 
@@ -234,15 +245,20 @@ def _executing(state: State) -> Rules:
     }
 
 
+def _resting(state: State) -> Rules:
+    return {Cancel: (state, _stay), Withdraw: (state, _withdraw)}
+
+
 def _ended(state: State) -> Rules:
-    return {Restart: (State.RESTARTING, _revive), Stop: (state, _stay), Cancel: (state, _stay)}
+    return _resting(state) | {Restart: (State.RESTARTING, _revive), Stop: (state, _stay)}
 
 
 TABLE: dict[State, Rules] = {
     State.STARTING: _LAUNCHING,
     State.RESTARTING: _LAUNCHING,
     State.IDLE: _RUNNING
-    | {Submit: (State.BUSY, _submit), Began: (State.BUSY, _begin), Cancel: (State.IDLE, _stay)},
+    | _resting(State.IDLE)
+    | {Submit: (State.BUSY, _submit), Began: (State.BUSY, _begin)},
     State.BUSY: _executing(State.BUSY)
     | {Blocked: (State.BLOCKED, _block), Cancel: (State.CANCELING, _cancel)},
     State.BLOCKED: _executing(State.BLOCKED)

@@ -1,14 +1,15 @@
 """One page of `fetch`: what follows a set of watermarks, within a budget of bytes."""
 
-import heapq
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Protocol
 
 from attrs import define, evolve, field, frozen
 
 from dlgt.core.budget import Budget
 from dlgt.core.cursors import Marks
-from dlgt.core.journal import Journal, KeptResult, Record, after
+from dlgt.core.journal import Journal, KeptResult, Record
+from dlgt.core.rows import StableRows
 from dlgt.core.screen_page import ScreenPage
 from dlgt.protocol.replies import Bucket, Event, Fetched, Gap, Runtime, Session, State
 from dlgt.protocol.wire import encode
@@ -20,7 +21,11 @@ DEFAULT_ROWS = 128
 class Subject(Protocol):
     """A Session, as far as paging needs to know it."""
 
-    record: Record
+    @property
+    def record(self) -> Record: ...
+
+    @property
+    def rows(self) -> StableRows: ...
 
     def snapshot(self) -> Session: ...
 
@@ -34,30 +39,27 @@ class OneSession:
 
     def present(self) -> Marks:
         """The marks of a caller who has seen everything so far."""
-        record = self.subject.record
+        record, rows = self.subject.record, self.subject.rows
         return Marks(
-            event=record.events[-1].seq if record.events else record.lost_event,
-            result=record.results[-1].seq if record.results else 0,
-            row=record.rows.next_id,
-            epoch=record.rows.epoch,
+            event=record.last_event, result=record.last_result, row=rows.next_id, epoch=rows.epoch
         )
 
     def baseline(self) -> Marks:
         """The marks from which the latest result and the last rows follow."""
-        now, rows = self.present(), self.subject.record.rows
+        now, rows = self.present(), self.subject.rows
         row = max(rows.first_id, rows.next_id - (self.max_rows or 0))
-        return evolve(now, result=max(now.result - 1, 0), row=row)
+        return evolve(now, result=max(now.result - 1, self.subject.record.lost_result), row=row)
 
     def page(self, marks: Marks, max_bytes: int) -> "Page":
-        record, page = self.subject.record, Page(marks, Budget(max_bytes))
+        record, rows, page = self.subject.record, self.subject.rows, Page(marks, Budget(max_bytes))
         # Only what was lost starts again from a baseline; the rest is still owed to the caller.
         gaps, baseline = [], self.baseline()
-        if record.lost_event > marks.event:
+        if record.has_lost_events_after(marks.event):
             page.report_lost_events(baseline.event)
         if record.lost_result > marks.result:
             gaps.append(Gap("results"))
             page.move(result=baseline.result)
-        if self.max_rows is not None and record.rows.first_id > marks.row:
+        if self.max_rows is not None and not rows.first_id <= marks.row <= rows.next_id:
             gaps.append(Gap("screen"))
             page.move(row=baseline.row, row_offset=0)
 
@@ -65,13 +67,15 @@ class OneSession:
         blocked = session.state is State.BLOCKED
         screen = None
         if blocked or self.max_rows is not None:
-            screen = ScreenPage(record.rows, page.marks, page.budget)
+            screen = ScreenPage(rows, page.marks, page.budget)
         empty = screen.render() if screen else None
         bucket = Bucket(session=session, events=[], results=[], screen=empty, gaps=gaps)
-        if not page.open(record, bucket):
+        if not page.open(record.key, bucket):
             return page
-        page.add_results((self.subject, kept) for kept in after(record.results, page.marks.result))
-        page.add_events((self.subject, event) for event in after(record.events, page.marks.event))
+        results = record.results_after(page.marks.result, MAX_RESULTS + 1)
+        page.add_results((self.subject, kept) for kept in results)
+        events = record.events_after(page.marks.event, MAX_EVENTS + 1)
+        page.add_events((self.subject, event) for event in events)
         if screen:
             if blocked:  # the question matters more than what led up to it
                 screen.add_live(self.subject.live_rows())
@@ -79,66 +83,53 @@ class OneSession:
                 page.has_more = True
             if not blocked:
                 screen.add_live(self.subject.live_rows())
-            page.move(row=screen.row, row_offset=screen.row_offset, epoch=record.rows.epoch)
-            page.buckets[record] = evolve(bucket, screen=screen.render())
+            page.move(row=screen.row, row_offset=screen.row_offset, epoch=rows.epoch)
+            page.buckets[record.key] = evolve(bucket, screen=screen.render())
         return page
 
 
 @frozen
 class AllSessions:
     journal: Journal
-    subjects: Mapping[int, Subject]  # by record key
+    subject: Callable[[int], Subject]  # by record key
 
     def baseline(self) -> Marks:
-        event, result = self.journal.event_seq, self.journal.result_seq
-        return Marks(event=event, result=result, listed=0, listed_result=result)
+        newest = self.journal.event_seq
+        return Marks(event=newest, result=newest, listed=0, listed_result=newest)
 
     def page(self, marks: Marks, max_bytes: int) -> "Page":
-        page = Page(marks, Budget(max_bytes))
-        if marks.listed is not None and max(self.subjects, default=0) > marks.listed:
+        journal, page = self.journal, Page(marks, Budget(max_bytes))
+        if marks.listed is not None and journal.keys_after(marks.listed, 1):
             self._list_sessions(page, marks.listed)
             return page
         page.move(listed=None)
-        if self.journal.lost_event > marks.event:
+        if journal.lost_event > marks.event:
             # Any Session may have changed unseen, so all are listed again. Results are still owed.
-            page.report_lost_events(self.journal.event_seq)
+            page.report_lost_events(journal.event_seq)
             page.move(listed=0, listed_result=0)
             self._list_sessions(page, 0)
             return page
-        page.add_results(
-            heapq.merge(
-                *(self._owed(subject, marks) for subject in self.subjects.values()),
-                key=lambda owed: owed[1].seq if owed[1] else owed[0].record.lost_result,
-            )
-        )
-        owners = (
-            (self.subjects.get(self.journal.owner(event).key), event)
-            for event in after(self.journal.events, marks.event)
-        )
-        page.add_events((subject, event) for subject, event in owners if subject)
+        results = journal.results_after(marks.result, MAX_RESULTS + 1)
+        page.add_results((self.subject(key), kept) for _, key, kept in results)
+        events = journal.events_after(marks.event, MAX_EVENTS + 1)
+        page.add_events((self.subject(key), event) for key, event in events)
         return page
 
-    @staticmethod
-    def _owed(subject: Subject, marks: Marks) -> list[tuple[Subject, KeptResult | None]]:
-        """A Session's undelivered results, after a None if some of them were dropped."""
-        lost = [None] * (subject.record.lost_result > marks.result)
-        return [(subject, kept) for kept in (*lost, *after(subject.record.results, marks.result))]
-
     def _list_sessions(self, page: "Page", listed: int) -> None:
-        for key in sorted(key for key in self.subjects if key > listed):
-            if not self._list_session(page, self.subjects[key]):
+        for key in self.journal.keys_after(listed, MAX_SESSIONS + 1):
+            if not self._list_session(page, self.subject(key)):
                 page.has_more = True
                 return
             page.move(listed=key)
         page.move(listed=None)
-        journal, marks = self.journal, page.marks
-        page.has_more = journal.event_seq > marks.event or journal.result_seq > marks.result
+        events = self.journal.events_after(page.marks.event, 1)
+        page.has_more = any(events) or any(self.journal.results_after(page.marks.result, 1))
 
     @staticmethod
     def _list_session(page: "Page", subject: Subject) -> bool:
         """With the result that was latest when the listing began; newer ones follow as changes."""
         record, newest = subject.record, page.marks.listed_result
-        if latest := next((r for r in reversed(record.results) if r.seq <= newest), None):
+        if (latest := record.latest_result(newest)) and latest.seq > record.lost_result:
             return page.add_result(subject, latest)
         if 0 < record.lost_result <= newest:
             return page.report_lost_results(subject)
@@ -173,7 +164,7 @@ def working_budget(
 class Page:
     marks: Marks
     budget: Budget
-    buckets: dict[Record, Bucket] = field(factory=dict)
+    buckets: dict[int, Bucket] = field(factory=dict)
     gaps: list[Gap] = field(factory=list)
     has_more: bool = False
 
@@ -204,18 +195,18 @@ class Page:
         self.budget.left -= len(encode(self.gaps[0]))
         self.move(event=newest)
 
-    def open(self, record: Record, bucket: Bucket) -> bool:
+    def open(self, key: int, bucket: Bucket) -> bool:
         if len(self.buckets) < MAX_SESSIONS and self.budget.spend(bucket):
-            self.buckets[record] = bucket
+            self.buckets[key] = bucket
             return True
         self.has_more = True
         return False
 
     def bucket(self, subject: Subject) -> Bucket | None:
-        if subject.record not in self.buckets:
+        if (key := subject.record.key) not in self.buckets:
             empty = Bucket(session=subject.snapshot(), events=[], results=[], gaps=[])
-            self.open(subject.record, empty)
-        return self.buckets.get(subject.record)
+            self.open(key, empty)
+        return self.buckets.get(key)
 
     def add_result(self, subject: Subject, kept: KeptResult) -> bool:
         """Add as much of a result as fits, and say whether that was the rest of it."""
@@ -223,11 +214,11 @@ class Page:
         if not (bucket := self.bucket(subject)):
             return False
         empty = evolve(kept.head, final_text_offset=offset, final_text_complete=False)
-        if (text := self.budget.spend_on_text(empty, kept.body, offset)) is None:
+        if (text := self.budget.spend_on_text(empty, partial(kept.read, offset))) is None:
             self.budget.close()
             return False
         end = offset + len(text.encode())
-        complete = end == len(kept.body)
+        complete = end == kept.size
         bucket.results.append(evolve(empty, final_text=text, final_text_complete=complete))
         partial_result, result_offset = (0, 0) if complete else (kept.seq, end)
         self.move(partial_result=partial_result, result_offset=result_offset)

@@ -15,7 +15,7 @@ class StableRows:
     def __init__(self, limit: int = MAX_ROWS) -> None:
         self._limit = limit
         self._ring: list[str] = []
-        self.next_id = 0
+        self._origin = self.next_id = 0
         self.epoch = 1
         self.reset_reason: str | None = None
 
@@ -29,8 +29,13 @@ class StableRows:
             if len(ring) < limit:
                 ring.append(row)
             else:
-                ring[self.next_id % limit] = row
+                ring[(self.next_id - self._origin) % limit] = row
             self.next_id += 1
+
+    def restore(self, rows: list[str], next_id: int) -> None:
+        """Begin with rows that were stored. `next_id` is the one after their last."""
+        self._origin = self.next_id = next_id - len(rows)
+        self.extend(rows)
 
     def reset(self, reason: str) -> None:
         self.epoch += 1
@@ -39,4 +44,5 @@ class StableRows:
     def read(self, start: int, count: int) -> list[str]:
         """Up to `count` rows from id `start`, which must not be below `first_id`."""
         stop = min(start + count, self.next_id)
-        return [self._ring[row_id % self._limit] for row_id in range(start, stop)]
+        places = range(start - self._origin, stop - self._origin)
+        return [self._ring[place % self._limit] for place in places]

@@ -51,7 +51,8 @@ class ScreenPage:
 
     def _fragment(self, row: str) -> Fragment | None:
         body, empty = row.encode(), Fragment(self.row, self.row_offset, "", complete=False)
-        text = self._budget.spend_on_text({"fragment_before": empty}, body, self.row_offset)
+        rest = body[self.row_offset :]
+        text = self._budget.spend_on_text({"fragment_before": empty}, lambda count: rest[:count])
         if not text:
             return None
         self.row_offset += len(text.encode())

@@ -6,7 +6,7 @@ from dlgt.protocol.errors import invalid
 from dlgt.protocol.limits import MAX_PARAMS_DEPTH, MAX_RPC_ID_BYTES
 
 # Only the dlgt command uses these, and they may change in any release.
-PRIVATE_METHODS = ("session.attach", "server.read", "server.stop")
+PRIVATE_METHODS = ("session.attach", "server.read", "server.stop", "server.overview")
 
 
 def parse_call(line: bytes) -> tuple[object, str, object]:

@@ -64,9 +64,27 @@ class Cause(StrEnum):
     PROMPT_REJECTED = "PROMPT_REJECTED"
     HARNESS_EXITED = "HARNESS_EXITED"
     LAUNCH_FAILED = "LAUNCH_FAILED"
+    BUDGET_EXCEEDED = "BUDGET_EXCEEDED"
+    OUTPUT_LIMIT = "OUTPUT_LIMIT"
     CANCELED = "CANCELED"
     INTERRUPTED = "INTERRUPTED"
     INTERNAL = "INTERNAL"
+
+
+class Ability(StrEnum):
+    """What a Harness may or may not be able to do."""
+
+    RESUME = "resume"
+    STEER = "steer"
+    NOTE = "note"
+    FORK = "fork"
+    FORK_AT = "fork_at"
+    ANSWER = "answer"
+    INSTRUCTIONS = "instructions"
+    TURN_MODEL = "turn_model"
+    EFFORT = "effort"
+    USAGE = "usage"
+    CONFINED = "confined"
 
 
 def _shorten(text: str) -> str:
@@ -81,12 +99,16 @@ class Failure:
     provider_code: str | None = _optional()
 
 
+RequestKind = Literal["permission", "question", "plan", "dialog"]
+
+
 @frozen
 class Blocker:
     """What a blocked Session is waiting for."""
 
-    kind: Literal["permission", "question", "dialog"]
+    kind: RequestKind
     summary: str = field(converter=_shorten)
+    request: int | None = _optional()
 
 
 @frozen
@@ -95,6 +117,18 @@ class Usage:
     cached_input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = None
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@frozen
+class Worktree:
+    path: str
+    branch: str
+    # In the reply of `rm`: why it is still there.
+    kept: str | None = _optional()
 
 
 @frozen(kw_only=True)
@@ -115,6 +149,11 @@ class Session:
     pty_quiet_for_ms: int | None = _optional()
     blocked_on: Blocker | None = _optional()
     error: Failure | None = _optional()
+    asleep: bool | None = _optional()
+    queued: int | None = _optional()
+    parent: str | None = _optional()
+    profile: str | None = _optional()
+    worktree: Worktree | None = _optional()
 
 
 @frozen(kw_only=True)
@@ -148,9 +187,10 @@ class Event:
 @frozen(kw_only=True)
 class Receipt:
     session: Session
-    execution_seq: int
-    submission: Literal["confirmed", "pending"]
+    execution_seq: int | None  # null for a note, and while the prompt waits
+    submission: Literal["confirmed", "pending", "queued"]
     cursor: str
+    steered: bool | None = _optional()
     correlation_id: str | None = _optional()
     replayed: bool | None = _optional()
     hint: str | None = _optional()
@@ -192,8 +232,117 @@ class Stopped:
 
 
 @frozen
-class Restarted:
+class Changed:
     session: Session
+    replayed: bool | None = _optional()
+
+
+@frozen(kw_only=True)
+class Turn(Result):
+    prompt: str | None
+    request_id: str | None
+
+
+@frozen
+class Turns:
+    turns: list[Turn]
+    has_more: bool
+
+
+@frozen(kw_only=True)
+class Awaited(Result):
+    session_id: str
+    request_id: str | None
+
+
+@frozen
+class Waited:
+    results: list[Awaited]
+    pending: list[str]
+
+
+@frozen
+class Message:
+    text: str
+
+
+@frozen
+class ToolCall:
+    id: str
+    name: str
+    summary: str
+    input: dict[str, Any]
+
+
+@frozen
+class ToolResult:
+    id: str
+    output: str
+    is_error: bool
+
+
+Activity = Message | ToolCall | ToolResult
+
+
+@frozen(kw_only=True)
+class Pending:
+    """A request that waits. `detail` is the provider's own description of it."""
+
+    session_id: str
+    request: int
+    kind: RequestKind
+    summary: str
+    detail: dict[str, Any]
+    answerable: bool
+    prompt: str | None = _optional()  # with `full`: what the execution was asked to do
+
+
+@frozen
+class Approvals:
+    approvals: list[Pending]
+
+
+@frozen
+class Answered:
+    session_id: str
+    request: int
+    kind: RequestKind
+    summary: str
+    decision: Literal["allow", "deny"]
+    text: str | None
+
+
+@frozen
+class Removal:
+    session_id: str
+    turns: int
+    removed: bool  # the Session itself, and not only some of its turns
+    worktree: Worktree | None = _optional()
+
+
+@frozen
+class Removed:
+    sessions: list[Removal]
+    dry_run: bool
+
+
+@frozen(kw_only=True)
+class Stat:
+    name: str | None
+    runs: int
+    completed: int
+    success_rate: float
+    mean_duration_ms: int
+    input_tokens: int
+    cached_input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    runs_with_cost: int
+
+
+@frozen
+class Stats:
+    stats: list[Stat]
 
 
 @frozen
@@ -296,6 +445,9 @@ class Capabilities:
     model_discovery: Literal["complete", "snapshot"]
     reports_cost: bool
     reports_retries: bool
+    abilities: list[Ability]
+    # Its Sessions have no process of their own, so `max_awake` and launch pacing pass them by.
+    is_light: bool = False
 
 
 @frozen

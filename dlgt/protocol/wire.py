@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from enum import StrEnum
 from typing import Any, TypeVar
 
 import attrs
@@ -10,7 +11,7 @@ from cattrs.errors import ForbiddenExtraKeysError
 from cattrs.gen import make_dict_unstructure_fn, override
 
 from dlgt.protocol.errors import DlgtError, invalid
-from dlgt.protocol.replies import OMIT_IF_NONE, Approval
+from dlgt.protocol.replies import OMIT_IF_NONE
 from dlgt.protocol.requests import Position
 
 T = TypeVar("T")
@@ -36,10 +37,10 @@ def _position(value: object, _: object) -> int:
     return int(digits.lstrip("0")[:30] or "0")  # no position is that long, and `int` has a limit
 
 
-def _approval(value: Any, _: object) -> Approval:
-    if value not in list(Approval):
-        raise TypeError(f"must be one of: {', '.join(Approval)}")
-    return Approval(value)
+def _member(value: Any, choices: type[StrEnum]) -> StrEnum:
+    if value not in list(choices):
+        raise TypeError(f"must be one of: {', '.join(choices)}")
+    return choices(value)
 
 
 _string = _exactly(str, name="a string")
@@ -49,7 +50,7 @@ _converter.register_structure_hook(int, _exactly(int, name="an integer"))
 _converter.register_structure_hook(bool, _exactly(bool, name="true or false"))
 _converter.register_structure_hook(bool | int | None, _exactly(bool, int, name="a bool or a count"))
 _converter.register_structure_hook(Position, _position)
-_converter.register_structure_hook(Approval, _approval)
+_converter.register_structure_hook(StrEnum, _member)
 _converter.register_structure_hook_func(
     lambda kind: kind == tuple[str, ...],
     lambda value, _: tuple(_string(item, str) for item in _list(value, list)),
