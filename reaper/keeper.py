@@ -5,7 +5,8 @@ whoever started it, unless an ancestor is a subreaper. The program cannot be tha
 would not collect the zombies, and its orphans would escape when it died. So this one is.
 
 It is run as a script, with the program already forked and every signal blocked. It writes
-"<pid> <exit code>" for each child to the descriptor in its argument, and exits after the last.
+"<pid> <exit code>" for each child to the descriptor in its first argument, and exits after the
+last. Its second is the marker of its launch.
 """
 
 import posix  # `os` alone would add a tenth to this process's memory

@@ -34,6 +34,27 @@ def end_launches(
             keeper.kill()
 
 
+def marker_of_keeper(process: psutil.Process) -> str | None:
+    match process.cmdline():
+        case [_, "-IS", script, _, marker] if script.endswith("/reaper/keeper.py"):
+            return marker
+    return None
+
+
+def end_strays(daemons: Collection[str]) -> None:
+    """End the launches of daemons that died with their reapers. A marker starts with one's id."""
+    keepers, markers = [], set()
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            own = marker_of_keeper(process)
+            marker = own or process.environ().get(MARKER_VARIABLE, "")
+            if marker.partition("-")[0] in daemons:
+                markers.add(marker)
+                keepers += [process] if own else []
+    if markers:
+        end_launches(keepers, markers, 0)
+
+
 def end_commands(keeper: psutil.Process, started_after: float) -> None:
     """Kill the commands that a program has started since a time on psutil's clock.
 

@@ -15,12 +15,11 @@ _RESTART_PAUSE_SECONDS = 0.1
 
 
 class ReaperLink:
-    def __init__(self, directory: Path | None = None) -> None:
+    def __init__(self, directory: Path, daemon: str) -> None:
+        self.daemon = daemon
         # An update replaces the installed package under a running daemon, so it runs a copy.
-        self._code = Path(reaper.__file__).parent.parent
-        if directory:
-            shutil.copytree(self._code / "reaper", directory / "reaper", dirs_exist_ok=True)
-            self._code = directory
+        self._code = directory
+        shutil.copytree(Path(reaper.__file__).parent, directory / "reaper", dirs_exist_ok=True)
         self.keeper_script = str(self._code / "reaper" / "keeper.py")
         # Forked children write here too, so the number stays the same when the reaper changes.
         self.fd = os.open(os.devnull, os.O_WRONLY)
@@ -38,6 +37,10 @@ class ReaperLink:
     def forget(self, marker: str) -> None:
         self._keepers.pop(marker, None)
         self._write(f"- {marker}\n")
+
+    def forget_keeper(self, marker: str, pid: int) -> None:
+        """It has ended, so a later reaper must not take its pid for one of ours."""
+        self._keepers[marker].remove(pid)
 
     def _write(self, line: str) -> None:
         with contextlib.suppress(BrokenPipeError):  # its successor is told everything

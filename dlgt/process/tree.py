@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import resource
 import secrets
 import signal
 import subprocess
@@ -22,6 +23,8 @@ from dlgt.process.reaper_link import ReaperLink
 from reaper.sweep import GRACE_SECONDS, MARKER_VARIABLE, end_commands, end_launches
 
 _PR_SET_CHILD_SUBREAPER = 36
+# Read before the daemon raises its own: programs that use select() break above the usual one.
+CALLERS_DESCRIPTOR_LIMIT = resource.getrlimit(resource.RLIMIT_NOFILE)
 _LIBC = ctypes.CDLL(None)
 _SETTABLE_SIGNALS = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
 
@@ -38,6 +41,8 @@ class _Keeper:
     pid: int
     fd: int
     collect: Callable[[], object]
+    input_fd: int = -1
+    error_fd: int = -1
 
 
 @define
@@ -48,6 +53,9 @@ class Program:
     _keeper: psutil.Process
     _reports: int
     _collect: Callable[[], object]
+    # Only for one that was started `with_input`.
+    input_fd: int
+    error_fd: int
     _started_at: float = field(factory=time.time)
 
     async def wait(self) -> str:
@@ -75,10 +83,18 @@ class Program:
 
 class ProcessTree:
     def __init__(self, link: ReaperLink) -> None:
+        # Told of each keeper's pid, and whether it has started or has ended.
+        self.on_keeper: Callable[[int, bool], None] = lambda pid, is_running: None
         self._grace = 0.0
         self._link = link
-        self._marker = secrets.token_hex(12)
+        self._marker = f"{link.daemon}-{secrets.token_hex(8)}"
         self._programs: list[Program] = []
+        self._is_used = False
+
+    @property
+    def keepers(self) -> list[psutil.Process]:
+        """Every process of the launch descends from one of these."""
+        return [program._keeper for program in self._programs]
 
     def allow_clean_exit(self) -> None:
         """Send SIGTERM and wait a moment when the scope is left, before killing."""
@@ -87,8 +103,9 @@ class ProcessTree:
     async def start_on_pty(self, command: Command, rows: int, cols: int) -> Program:
         return await self._start(command, partial(_fork_on_pty, (rows, cols)))
 
-    async def start_piped(self, command: Command) -> Program:
-        return await self._start(command, _fork_piped)
+    async def start_piped(self, command: Command, *, with_input: bool = False) -> Program:
+        """`with_input` gives it a pipe as standard input, and keeps its standard error apart."""
+        return await self._start(command, partial(_fork_piped, with_input))
 
     async def _start(
         self,
@@ -96,7 +113,9 @@ class ProcessTree:
         fork: Callable[[list[str], tuple[int, int], Callable[[], None]], _Keeper],
     ) -> Program:
         reports, report_end = os.pipe()
+        self._is_used = True
         keeper_argv = [sys.executable, "-IS", self._link.keeper_script, str(report_end)]
+        keeper_argv.append(self._marker)  # for a later daemon, if the reaper dies with this one
         prepare = partial(self._become_keeper, command, report_end)
         try:
             keeper = await trio.to_thread.run_sync(
@@ -107,10 +126,15 @@ class ProcessTree:
             raise
         finally:
             os.close(report_end)
-        os.set_blocking(keeper.fd, False)
-        program = Program(keeper.fd, psutil.Process(keeper.pid), reports, keeper.collect)
+        for fd in {keeper.fd, keeper.input_fd, keeper.error_fd} - {-1}:
+            os.set_blocking(fd, False)
+        process = psutil.Process(keeper.pid)
+        program = Program(
+            keeper.fd, process, reports, keeper.collect, keeper.input_fd, keeper.error_fd
+        )
         self._programs.append(program)
         self._link.register(self._marker, keeper.pid)
+        self.on_keeper(keeper.pid, True)
         return program
 
     def _become_keeper(self, command: Command, reports: int) -> None:
@@ -130,6 +154,8 @@ class ProcessTree:
         with trio.CancelScope(shield=True):
             self._programs.remove(program)
             await trio.to_thread.run_sync(_end, [program], [], 0)
+            self._link.forget_keeper(self._marker, program._keeper.pid)
+            self.on_keeper(program._keeper.pid, False)
 
 
 @contextlib.asynccontextmanager
@@ -138,9 +164,12 @@ async def open_process_tree(link: ReaperLink) -> AsyncIterator[ProcessTree]:
     try:
         yield tree
     finally:
-        with trio.CancelScope(shield=True):
-            await trio.to_thread.run_sync(_end, tree._programs, [tree._marker], tree._grace)
-        link.forget(tree._marker)
+        if tree._is_used:
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(_end, tree._programs, [tree._marker], tree._grace)
+            link.forget(tree._marker)
+            for keeper in tree.keepers:
+                tree.on_keeper(keeper.pid, False)
 
 
 def _end(programs: list[Program], markers: list[str], grace: float) -> None:
@@ -156,6 +185,7 @@ def _execute(command: Command, marker: str) -> NoReturn:
         for number in _SETTABLE_SIGNALS:  # an ignored signal would stay ignored across exec
             signal.signal(number, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        resource.setrlimit(resource.RLIMIT_NOFILE, CALLERS_DESCRIPTOR_LIMIT)
         os.chdir(command.cwd)
         environment = {**command.environment, MARKER_VARIABLE: marker, "PWD": str(command.cwd)}
         os.execve(command.argv[0], list(command.argv), environment)
@@ -178,17 +208,17 @@ def _fork_on_pty(
     return _Keeper(process.pid, process.fd, collect)
 
 
-def _fork_piped(argv: list[str], fds: tuple[int, int], prepare: Callable[[], None]) -> _Keeper:
+def _fork_piped(
+    with_input: bool, argv: list[str], fds: tuple[int, int], prepare: Callable[[], None]
+) -> _Keeper:
     process = subprocess.Popen(
         argv,
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE if with_input else subprocess.DEVNULL,
         stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
+        stderr=subprocess.PIPE if with_input else subprocess.STDOUT,
         start_new_session=True,
         pass_fds=fds,
         preexec_fn=prepare,
     )
-    assert process.stdout
-    return _Keeper(
-        process.pid, process.stdout.fileno(), partial(process.__exit__, None, None, None)
-    )
+    output, *others = (p.fileno() for p in (process.stdout, process.stdin, process.stderr) if p)
+    return _Keeper(process.pid, output, partial(process.__exit__, None, None, None), *others)

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import termios
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import trio
 
@@ -28,11 +28,28 @@ class Terminal:
         self.last_output_at = 0.0
         # While a person is attached, their terminal answers the program's queries.
         self.attached = False
-        self._history = history
+        self.history = history
         self._on_rows = on_rows
         self._on_notice: Callable[[Notice], None] = lambda notice: None
         self._fd: int | None = None
+        self._on_keys: Callable[[bytes], None] | None = None
         self._keyboard = trio.Lock()
+
+    def restore(self, live: list[str], raw_end: int) -> None:
+        """Show again what was stored."""
+        self.screen.feed("\r\n".join(live).encode(errors="replace"))
+        self.raw.end = raw_end
+
+    @contextlib.contextmanager
+    def hosted(self, on_keys: Callable[[bytes], None]) -> Iterator[None]:
+        """Be the terminal of a Harness that has no PTY, and draws with `write`."""
+        if self.raw.end:
+            self.screen.retire("restart")
+        self._on_keys = on_keys
+        try:
+            yield
+        finally:
+            self._on_keys = None
 
     def text(self) -> str:
         """What is on the screen, without blank rows, for an error message."""
@@ -80,23 +97,28 @@ class Terminal:
         if not data:
             self._fd = None
             return False
+        self.write(data)
+        return True
+
+    def write(self, data: bytes) -> None:
         self.last_output_at = trio.current_time()
         self.raw.append(data)
-        rows_before = self._history.next_id
+        rows_before = self.history.next_id
         for notice in self.screen.feed(data):
             if not isinstance(notice, Reply):
                 self._on_notice(notice)
-            elif not self.attached:
+            elif self._fd is not None and not self.attached:
                 with contextlib.suppress(OSError):  # a program that does not read gets no answers
-                    os.write(fd, notice.data)
-        if self._history.next_id != rows_before:
+                    os.write(self._fd, notice.data)
+        if self.history.next_id != rows_before:
             self._on_rows()
         self.changes.notify()
-        return True
 
     async def type(self, keys: bytes) -> None:
         """Send keys to the program. With no program, they go nowhere."""
         async with self._keyboard:
+            if self._on_keys:
+                self._on_keys(keys)
             while keys and (fd := self._fd) is not None:
                 try:
                     keys = keys[os.write(fd, keys) :]

@@ -14,6 +14,8 @@ FOR_THE_MODEL = {
     "GATE:name": "Send nothing until `model.open_gate(name)`",
     "HANG": "Send nothing, ever",
     "FAIL:status": "Reply with that HTTP status; `FAIL:500x2` does so only twice",
+    "FAIL:drop|length": "End the stream with no stop reason, or at the output limit",
+    "CALL:tool json": "Call the tool of that name with those arguments, then quote its result",
     "BASH:command": "Run the command, then quote its output",
     "ESCALATE:command": "The same, asking Codex for leave to run outside its sandbox",
     "BACKGROUND:command": "Start the command, and answer while it runs",

@@ -2,17 +2,20 @@
 
 import re
 import time
+from collections.abc import Callable
 
 import trio
 from attrs import evolve
 
 from dlgt.changes import Changes
-from dlgt.core.inputs import Began, Blocked, Finished, Quiescent, Resumed, Submitted
+from dlgt.core.inputs import Finished, Quiescent, Resumed, Submitted
 from dlgt.harness.claude.input_box import CTRL_C, ENTER, ESCAPE, InputBox, as_typed
 from dlgt.harness.claude.ledger import Ledger
+from dlgt.harness.claude.narration import Narration
+from dlgt.harness.claude.permissions import Permissions
 from dlgt.harness.claude.progress import Progress
 from dlgt.harness.claude.reports import Hook, StatusLevel
-from dlgt.harness.interface import Site
+from dlgt.harness.interface import Prompt, Request, Site
 from dlgt.process.tree import Program
 from dlgt.protocol.replies import Blocker, Cause, Failure, Origin, Status, TextSource
 from dlgt.protocol.text import INVISIBLE
@@ -44,10 +47,16 @@ class Executions:
         self._interrupting: Progress | None = None
         self._safe_to_press = {ESCAPE: 0.0, CTRL_C: 0.0}
         self._readings = 0
+        self._permissions = Permissions(self.changes, lambda: self.level)
+        self._narration = Narration(site.session)
+        self._steering = trio.Lock()
+        self._has_schedules = False
         self._program: Program
 
     def on_status(self, report: StatusLevel) -> None:
         if report.task_id is None:
+            if self.level.blocker and report.blocker != self.level.blocker:
+                self._permissions.dialog_changed()
             self.level = report
         elif report.state not in ("working", "blocked"):
             self._running_tasks.discard(report.task_id)
@@ -65,57 +74,103 @@ class Executions:
             self._on_prompt(hook)
         if (progress := self._active) is None:
             return {}
+        if hook.event == "PermissionRequest":
+            return await self._permissions.hold(hook)
+        self._permissions.settled(hook.batch)
+        if hook.agent_id is None and (hook.event != "MessageDisplay" or not progress.last_stop):
+            self._narration.on_hook(hook)
         if hook.event == "SubagentStart" and hook.agent_id:
             progress.awaited.add(hook.agent_id)
             self._ledger.follow_subagent(hook, progress.account)
-        elif hook.agent_id is None and hook.prompt_id:
+        elif hook.agent_id is None and hook.prompt_id and hook.event != "MessageDisplay":
             progress.account.prompt_ids.add(hook.prompt_id)
             if hook.event in ("Stop", "StopFailure"):
-                progress.last_stop = hook
+                progress.last_stop, self._has_schedules = hook, hook.has_schedules
                 progress.awaited |= hook.awaited_tasks & progress.tasks
         self.changes.notify()
         if progress.canceling and hook.is_notification:  # of a task that the cancel has ended
             return {"continue": False}
+        if hook.event == "PostToolBatch" and progress.is_budgeted:
+            await self.meter()
+        is_before_a_call = hook.event in ("UserPromptSubmit", "PostToolBatch") and not hook.agent_id
+        if is_before_a_call and not progress.canceling and (notes := self._session.take_notes()):
+            context = {"hookEventName": hook.event, "additionalContext": "\n\n".join(notes)}
+            return {"hookSpecificOutput": context}
         return {}
+
+    @property
+    def has_background_work(self) -> bool:
+        return bool(self._running_tasks) or self._has_schedules
 
     def _on_prompt(self, hook: Hook) -> None:
         if self._active is None:
             typed = self._terminal.attached and not hook.is_notification
-            self._session.signal(Began(Origin.USER if typed else Origin.PROVIDER))
+            self._session.begin(Origin.USER if typed else Origin.PROVIDER, hook.prompt)
             self._active = self._begin(submitted=True)
         elif self._active.entered and not self._active.submitted and not hook.is_notification:
             self._active.submitted = True
             self._session.signal(Submitted())
+        elif not hook.is_notification:
+            self._active.is_steering = False
         self._active.last_stop = None
 
     def _begin(self, *, submitted: bool) -> Progress:
         account = self._ledger.open(self._session.execution_seq)
         return Progress(account, time.time(), entered=submitted, submitted=submitted)
 
-    async def deliver(self, prompt: str) -> None:
+    async def deliver(self, prompt: Prompt) -> None:
         progress = self._active = self._begin(submitted=False)
+        progress.is_budgeted = prompt.token_limit is not None
         self.changes.notify()
         with trio.CancelScope() as self._delivery:
-            await self._fill_box(as_typed(prompt))
+            await self._fill_box(as_typed(prompt.text))
         if self._delivery.cancel_called:
             return
         progress.entered = True
+        await self._enter(prompt.text, lambda: progress.submitted or not self.level.is_at_rest)
+        await self._fail_if_unheard(progress)
+
+    async def _enter(self, text: str, is_taken: Callable[[], object]) -> None:
         await self._terminal.type(ENTER)
-
-        def taken() -> bool:
-            return progress.submitted or not self.level.is_at_rest
-
         # Having removed some invisible characters, it waits for Enter again. On an empty box
         # that does nothing, and no dialog can open before our hook has answered.
         pause = 0.1
-        while INVISIBLE.search(prompt) and not await self.changes.until(taken, pause := pause * 2):
+        while INVISIBLE.search(text) and not await self.changes.until(is_taken, pause := pause * 2):
             await self._terminal.type(ENTER)
-        await self._fail_if_unheard(progress)
+
+    async def steer(self, text: str) -> bool:
+        """Enter would answer a dialog, so it is pressed only with none asked for or showing."""
+        if (progress := self._active) is None:
+            return False
+
+        def is_gone() -> bool:
+            return self._active is not progress or progress.canceling
+
+        def is_asking() -> bool:
+            return bool(self.level.blocker or self._permissions.is_asking)
+
+        async with self._steering:
+            await self.changes.until(lambda: progress.submitted or is_gone())
+            if is_gone() or is_asking():
+                return False
+            progress.is_steering = True
+            try:
+                is_filled = await self._box.fill(as_typed(text), _LAG_SECONDS)
+                self._terminal.catch_up()
+                if not is_filled or is_gone() or is_asking():
+                    self._box.abandon()
+                    return False
+                await self._enter(text, lambda: not progress.is_steering or is_asking())
+                await self.changes.until(lambda: not progress.is_steering, _EDITOR_SECONDS)
+            finally:
+                progress.is_steering = False
+                self.changes.notify()
+        return True
 
     async def _fill_box(self, text: str) -> None:
         await self.changes.until(lambda: not self.level.blocker)
         while not await self._box.fill(text, _EDITOR_SECONDS):
-            self._session.signal(Blocked(_NO_KEYBOARD))
+            self._session.block(Request(_NO_KEYBOARD))
             await self.changes.until(lambda: self._terminal.attached)
             await self.changes.until(lambda: not self._terminal.attached and not self.level.blocker)
             self._session.signal(Resumed())
@@ -139,19 +194,19 @@ class Executions:
     async def watch(self, program: Program) -> None:
         """Report dialogs and the end of each execution."""
         self._program = program
-        reported: tuple[Progress, Blocker] | None = None
-
-        def blocking() -> tuple[Progress, Blocker] | None:
-            blocker = self.level.blocker
-            return (self._active, blocker) if self._active and blocker else None
-
+        reported: object = None
         while True:
-            await self.changes.until(lambda: blocking() != reported or self._over())  # noqa: B023
-            if blocking() != reported:
-                reported = blocking()
-                await self._report_dialog(reported[1] if reported else None)
+            await self.changes.until(lambda: self._blocking() != reported or self._over())  # noqa: B023
+            if self._blocking() != reported:
+                reported = await self._report_dialog()
             elif progress := self._over():
                 await self._settle(progress)
+
+    def _blocking(self) -> tuple[Progress, Blocker, Request | None] | None:
+        blocker = self.level.blocker
+        return (
+            (self._active, blocker, self._permissions.current) if self._active and blocker else None
+        )
 
     def _over(self) -> Progress | None:
         progress = self._active
@@ -159,17 +214,22 @@ class Executions:
             return None
         return progress if progress.is_over(self.level, self._running_tasks) else None
 
-    async def _report_dialog(self, blocker: Blocker | None) -> None:
-        if blocker is None:
-            self._session.signal(Resumed())
-            return
+    async def _report_dialog(self) -> object:
+        """Returns what it has reported, which may already be out of date."""
+        self._session.signal(Resumed())
+        if (blocking := self._blocking()) is None:
+            return None
+        _, blocker, request = blocking
+        if request is None and blocker.kind != "dialog":  # its hook may be a moment behind
+            await self.changes.until(lambda: self._blocking() != blocking, _LAG_SECONDS)
         # The report comes before the frame, and the caller is about to be shown the screen.
         await self._terminal.changes.until(
-            lambda: self.level.blocker != blocker or DIALOG_FOOTER.search(self._terminal.text()),
+            lambda: self._blocking() != blocking or DIALOG_FOOTER.search(self._terminal.text()),
             _DIALOG_SECONDS,
         )
-        if self.level.blocker == blocker:
-            self._session.signal(Blocked(blocker))
+        if self._blocking() == blocking:
+            self._session.block(request or Request(blocker))
+        return blocking
 
     async def _settle(self, progress: Progress) -> None:
         if self.level.is_failure:  # the report comes just before StopFailure, which has the cause
@@ -192,6 +252,7 @@ class Executions:
 
     def _conclude(self, progress: Progress, ending: Finished) -> None:
         self._active, progress.account.closed = None, True
+        self._permissions.settled()
         self._session.signal(ending)
         self._session.signal(Quiescent())
         self.changes.notify()
@@ -208,8 +269,10 @@ class Executions:
         """Read the transcripts, and give the usage of the executions that have ended."""
         await self._ledger.catch_up()
         for account in self._ledger.accounts:
-            if account.closed or final:
-                self._session.meter(account.execution_seq, account.usage())
+            is_watched = self._active is not None and self._active.is_budgeted
+            if (account.closed or final or is_watched) and account.usage() != account.reported:
+                account.reported = account.usage()
+                self._session.meter(account.execution_seq, account.reported)
         self._readings += 1
         self.changes.notify()
 

@@ -5,18 +5,19 @@ from pathlib import Path
 
 from attrs import evolve
 
+from dlgt.core.spec import Spec
 from dlgt.harness.claude import catalog
 from dlgt.harness.claude.launch import approval_of, check_options
 from dlgt.harness.claude.worker import ClaudeWorker
 from dlgt.harness.ids import check_uuid
-from dlgt.harness.interface import OpenWorkplace, Site, Spec, Worker
+from dlgt.harness.interface import Harness, OpenWorkplace, Site, Worker
 from dlgt.protocol.errors import invalid
-from dlgt.protocol.replies import Capabilities, Models
+from dlgt.protocol.replies import Ability, Capabilities, Models
 from dlgt.protocol.requests import ListModels
 from dlgt.protocol.text import describe
 
 
-class Claude:
+class Claude(Harness):
     capabilities = Capabilities(
         id="claude",
         approvals={
@@ -28,6 +29,7 @@ class Claude:
         model_discovery="snapshot",
         reports_cost=True,
         reports_retries=False,
+        abilities=[a for a in Ability if a not in (Ability.FORK_AT, Ability.TURN_MODEL)],
     )
 
     def check_spec(self, spec: Spec, cache: Path) -> Spec:

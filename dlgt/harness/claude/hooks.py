@@ -23,12 +23,32 @@ async def answer_hooks(secret: str, handle: HookHandler, stream: trio.SocketStre
     connection = h11.Connection(h11.SERVER)
     with contextlib.suppress(h11.ProtocolError, trio.BrokenResourceError):
         while (hook := await _receive(connection, stream, secret)) is not None:
-            body = json.dumps(await handle(hook)).encode()
+            if (answer := await _unless_hung_up(stream, handle, hook)) is None:
+                return
+            body = json.dumps(answer).encode()
             headers = [("Content-Type", "application/json"), ("Content-Length", str(len(body)))]
             reply = connection.send(h11.Response(status_code=200, headers=headers))
             reply += connection.send(h11.Data(data=body)) + connection.send(h11.EndOfMessage())
             await stream.send_all(reply)
             connection.start_next_cycle()
+
+
+async def _unless_hung_up(
+    stream: trio.SocketStream, handle: HookHandler, hook: Hook
+) -> dict[str, object] | None:
+    if hook.event != "PermissionRequest":  # the only one that is held open
+        return await handle(hook)
+
+    async def cancel_on_hang_up() -> None:
+        await trio.lowlevel.wait_readable(stream.socket)
+        tasks.cancel_scope.cancel()
+
+    answer = None
+    async with trio.open_nursery() as tasks:
+        tasks.start_soon(cancel_on_hang_up)
+        answer = await handle(hook)
+        tasks.cancel_scope.cancel()
+    return answer
 
 
 async def _receive(

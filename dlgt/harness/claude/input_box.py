@@ -78,5 +78,10 @@ class InputBox:
             lambda: self._returns > before and not self._staged.exists(), seconds
         )
 
+    def abandon(self) -> None:
+        """If the editor has yet to run, it will empty the box. Otherwise the next fill does."""
+        if self._staged.exists():
+            self._staged.write_bytes(b"")
+
     def unstage(self) -> None:
         self._staged.unlink(missing_ok=True)

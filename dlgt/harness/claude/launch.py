@@ -1,12 +1,14 @@
 """The arguments, settings and environment that Claude Code is started with."""
 
 import json
+import os
 import shlex
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
-from dlgt.harness.interface import Site, Spec
+from dlgt.core.spec import Spec
+from dlgt.harness.interface import HarnessError, Site
 from dlgt.process.tree import Command
 from dlgt.protocol.errors import invalid
 from dlgt.protocol.replies import Approval
@@ -41,7 +43,11 @@ _MANAGED_OPTIONS = frozenset(
         "version",
     ]
 )
-_HTTP_HOOKS = ("UserPromptSubmit", "Stop", "StopFailure", "SubagentStart")
+_HTTP_HOOKS = (
+    *("UserPromptSubmit", "Stop", "StopFailure", "SubagentStart"),
+    *("MessageDisplay", "PreToolUse", "PostToolUse", "PostToolBatch"),
+)
+_LONGEST_REQUEST_SECONDS = 20 * 24 * 60 * 60  # its timers overflow at 24 days
 
 # What a Claude Code that is our caller puts in its shell's environment.
 _CALLERS_VARIABLES = frozenset(
@@ -115,9 +121,22 @@ def _conversation_arguments(site: Site) -> list[str]:
     if site.resume is None:
         return [f"--session-id={uuid.uuid4()}"]
     projects = config_directory(site.workplace.environment) / "projects"
-    if site.resume.may_be_empty and not any(projects.glob(f"*/{site.resume.id}.jsonl")):
+    transcript = next(projects.glob(f"*/{site.resume.id}.jsonl"), None)
+    if site.resume.may_be_empty and not transcript:
         return [f"--session-id={site.resume.id}"]
-    return [f"--resume={site.resume.id}"]
+    return [f"--resume={_copy(transcript) if site.resume.fork else site.resume.id}"]
+
+
+def _copy(transcript: Path | None) -> str:
+    """With --fork-session nothing is written until the first prompt, so a stop would lose it."""
+    if transcript is None:
+        raise HarnessError("Claude Code has no transcript of that conversation")
+    new_id = str(uuid.uuid4())
+    old, new = (f'"sessionId":"{name}"'.encode() for name in (transcript.stem, new_id))
+    descriptor = os.open(transcript.with_stem(new_id), os.O_WRONLY | os.O_CREAT, 0o600)
+    with transcript.open("rb") as source, open(descriptor, "wb") as copy:
+        copy.writelines(line.replace(old, new) for line in source if line.endswith(b"\n"))
+    return new_id
 
 
 def _restricts_hook_urls(site: Site) -> bool:
@@ -134,9 +153,14 @@ def prepare_command(site: Site, hook_url: str, secret: str, fifo: Path, editor: 
     # Claude Code splits VISUAL at quotes by its own rules, so the path goes in a variable.
     visual = """/bin/sh -c '. "$DLGT_EDITOR_SCRIPT"' sh"""
     overrides = _OVERRIDES | {"VISUAL": visual, "DLGT_EDITOR_SCRIPT": str(editor)}
-    over_http = {"type": "http", "url": hook_url, "headers": {"Authorization": secret}}
-    to_fifo = {"type": "command", "command": f"cat > {shlex.quote(str(fifo))}"}
+    over_http: dict[str, object] = {
+        "type": "http",
+        "url": hook_url,
+        "headers": {"Authorization": secret},
+    }
+    to_fifo: dict[str, object] = {"type": "command", "command": f"cat > {shlex.quote(str(fifo))}"}
     hooks = dict.fromkeys(_HTTP_HOOKS, over_http) | {"SessionStart": to_fifo}  # not sent by HTTP
+    hooks["PermissionRequest"] = over_http | {"timeout": _LONGEST_REQUEST_SECONDS}
     settings: dict[str, object] = {
         "hooks": {event: [{"hooks": [hook]}] for event, hook in hooks.items()},
         "disableAllHooks": False,
@@ -154,6 +178,12 @@ def prepare_command(site: Site, hook_url: str, secret: str, fifo: Path, editor: 
     argv += _conversation_arguments(site) + _option_arguments(spec)
     argv += [f"--model={spec.model}"] if spec.model else []
     argv += [f"--effort={spec.effort}"] if spec.effort else []
+    argv += ["--setting-sources=user", "--strict-mcp-config"] if spec.confined else []
+    if spec.instructions:
+        (instructions := workplace.directory / "instructions").write_bytes(
+            spec.instructions.encode()
+        )
+        argv.append(f"--append-system-prompt-file={instructions}")
     inherited = {k: v for k, v in workplace.environment.items() if k not in _CALLERS_VARIABLES}
     own_editor = inherited.get("DLGT_EDITOR") or inherited.get("VISUAL") or inherited.get("EDITOR")
     return Command(argv, spec.cwd, inherited | overrides | {"DLGT_EDITOR": own_editor or "vi"})

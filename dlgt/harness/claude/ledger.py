@@ -37,6 +37,7 @@ class Account:
     messages: dict[str, Usage] = field(factory=dict)
     final_text: str | None = None
     closed: bool = False
+    reported: Usage | None = None
 
     def usage(self) -> Usage:
         before, after = self.before.usd, self.after.usd

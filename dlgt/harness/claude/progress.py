@@ -15,6 +15,9 @@ class Progress:
     entered: bool  # Enter was pressed, so only Claude Code can now say what became of the prompt
     submitted: bool
     canceling: bool = False
+    is_budgeted: bool = False
+    # Steering text is on its way in. If the turn ends first, it starts another of this execution.
+    is_steering: bool = False
     last_stop: Hook | None = None
     # Background tasks that it started, and those of them that hold it: its subagents.
     tasks: set[str] = field(factory=set)
@@ -23,7 +26,8 @@ class Progress:
     def is_over(self, level: StatusLevel, running_tasks: set[str]) -> bool:
         """Stop is not the end: a user's Stop hook or a subagent's report can start another turn."""
         outstanding = self.tasks | self.awaited if self.canceling else self.awaited
-        return self.submitted and level.is_at_rest and not outstanding & running_tasks
+        is_delivered = self.submitted and not self.is_steering
+        return is_delivered and level.is_at_rest and not outstanding & running_tasks
 
     def ending(self, level: StatusLevel) -> Finished:
         stop = self.last_stop

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from dlgt.protocol.replies import Blocker, Cause, Failure
 _ENDLESS_TASKS = ("shell", "monitor")
 # How Claude Code prompts itself when a background task ends, or a subagent reports.
 OWN_PROMPTS = ("<task-notification>", "<agent-message ")
+_SUBJECTS = ("command", "plan", "file_path", "notebook_path", "url", "pattern", "description")
 _CAUSES = {"rate_limit": Cause.RATE_LIMITED, "authentication_failed": Cause.AUTHENTICATION_FAILED}
 
 
@@ -55,6 +57,36 @@ class StatusLevel:
         return Blocker("question" if self.kind == "question" else "dialog", self.message)
 
 
+@frozen
+class ToolUse:
+    id: str
+    name: str
+    input: dict[str, Any]
+    output: str
+
+    @classmethod
+    def parse(cls, fields: Mapping[str, Any]) -> "ToolUse":
+        output = fields.get("tool_response", "")
+        if isinstance(output, list):
+            output = "\n".join(block.get("text", "") for block in output if isinstance(block, dict))
+        given = dict(fields.get("tool_input") or {})
+        text = output if isinstance(output, str) else ""
+        return cls(fields.get("tool_use_id", ""), fields["tool_name"], given, text)
+
+    @property
+    def summary(self) -> str:
+        """The command, the path, the plan or the question."""
+        if self.name == "AskUserQuestion":
+            return " ".join(str(asked.get("question")) for asked in self.input.get("questions", ()))
+        # An MCP tool's arguments may have the same names, and mean something else.
+        subject = (
+            None
+            if self.name.startswith("mcp__")
+            else next(filter(None, map(self.input.get, _SUBJECTS)), None)
+        )
+        return str(subject or f"{self.name} {json.dumps(self.input, ensure_ascii=False)}")
+
+
 @frozen(kw_only=True)
 class Hook:
     """A hook's payload, or the status line's, which has no event name."""
@@ -70,6 +102,10 @@ class Hook:
     error: str
     awaited_tasks: frozenset[str]
     total_cost: float | None
+    has_schedules: bool
+    is_final: bool
+    tool: ToolUse | None
+    batch: list[ToolUse]
 
     @classmethod
     def parse(cls, payload: Mapping[str, Any]) -> "Hook":
@@ -82,10 +118,14 @@ class Hook:
             prompt_id=payload.get("prompt_id"),
             agent_id=payload.get("agent_id"),
             prompt=payload.get("prompt") or "",
-            text=payload.get("last_assistant_message") or "",
+            text=payload.get("last_assistant_message") or payload.get("delta") or "",
             error=payload.get("error") or "",
             awaited_tasks=frozenset(t["id"] for t in tasks if t["type"] not in _ENDLESS_TASKS),
             total_cost=(payload.get("cost") or {}).get("total_cost_usd"),
+            has_schedules=bool(payload.get("session_crons")),
+            is_final=bool(payload.get("final")),
+            tool=ToolUse.parse(payload) if "tool_name" in payload else None,
+            batch=[ToolUse.parse(call) for call in payload.get("tool_calls") or ()],
         )
 
     @property

@@ -13,7 +13,7 @@ from dlgt.harness.claude.launch import prepare_command
 from dlgt.harness.claude.ledger import Ledger
 from dlgt.harness.claude.reports import Hook, StatusLevel
 from dlgt.harness.claude.trust import trust
-from dlgt.harness.interface import HarnessError, Site
+from dlgt.harness.interface import HarnessError, Prompt, Site
 from dlgt.process.tree import Program
 from dlgt.terminal.notices import Notice, PasteEnabled, StatusReport
 
@@ -96,8 +96,17 @@ class ClaudeWorker:
             self._conversation_started.set()
         return await self._executions.on_hook(hook)
 
-    async def deliver(self, prompt: str) -> None:
+    async def deliver(self, prompt: Prompt) -> None:
         await self._executions.deliver(prompt)
+
+    async def steer(self, text: str) -> bool:
+        return await self._executions.steer(text)
+
+    async def pass_notes(self) -> None:
+        """They go in the reply to the next hook that comes before a model call."""
+
+    async def has_background_work(self) -> bool:
+        return self._executions.has_background_work
 
     async def interrupt(self) -> None:
         await self._executions.interrupt()

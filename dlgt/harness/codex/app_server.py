@@ -136,6 +136,9 @@ class AppServer:
         with trio.move_on_after(10, shield=True), contextlib.suppress(ConnectionClosed):
             await self._websocket.send_message(json.dumps(message, ensure_ascii=False))
 
+    async def reply(self, request_id: object, result: Message) -> None:
+        await self._send({"id": request_id, "result": result})
+
     async def call(self, method: str, **params: object) -> Message:
         call_id = next(self._ids)
         self._replies[call_id] = None

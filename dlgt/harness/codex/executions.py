@@ -3,17 +3,19 @@
 import contextlib
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 import trio
 from attrs import define, evolve, field
 
 from dlgt.changes import Changes
-from dlgt.core.inputs import Began, Blocked, Finished, Quiescent, Resumed, Retrying, Submitted
+from dlgt.core.inputs import Finished, Quiescent, Resumed, Retrying, Submitted
 from dlgt.harness.codex import messages
 from dlgt.harness.codex.app_server import AppServer, CallError, Message
-from dlgt.harness.interface import Site
-from dlgt.protocol.replies import Blocker, Cause, Failure, Origin, Status, Usage
+from dlgt.harness.codex.requests import request_of
+from dlgt.harness.interface import Decision, Prompt, Request, Site
+from dlgt.protocol.replies import Cause, Failure, Origin, Status, Usage
 
 # How long the end of a turn may trail the error that ends it.
 _LAG_SECONDS = 2.0
@@ -32,10 +34,11 @@ class Progress:
     answer_is_stale: bool = False
     canceling: bool = False
     usage: Usage | None = None
-    requests: dict[object, Blocker] = field(factory=dict)
+    requests: dict[object, Request] = field(factory=dict)
+    edits: dict[str, list[dict[str, Any]]] = field(factory=dict)  # those under way, by item
 
     @property
-    def blocker(self) -> Blocker | None:
+    def request(self) -> Request | None:
         return next(iter(self.requests.values()), None)
 
 
@@ -58,15 +61,38 @@ class Executions:
             self._count_tokens(thread, params["tokenUsage"])
         if method == "turn/started" and thread == self.thread and self.active is None:
             typed = self._site.terminal.attached
-            self._session.signal(Began(Origin.USER if typed else Origin.PROVIDER))
+            self._session.begin(Origin.USER if typed else Origin.PROVIDER, None)
             self.active = Progress(submitted=True)
         if (progress := self.active) and self._is_ours(progress, thread):
             if "id" in message:
                 # Any reply, even an error, would be taken as the person's answer.
-                progress.requests[message["id"]] = messages.blocker_of(method, params)
+                changes = progress.edits.get(params.get("itemId", ""), [])
+                reply = partial(self._reply, progress, message["id"], thread)
+                progress.requests[message["id"]] = request_of(method, params, changes, reply)
             else:
                 self._on_notification(progress, thread, method, params)
             self.changes.notify()
+
+    async def _reply(
+        self,
+        progress: Progress,
+        request_id: object,
+        thread: str,
+        result: Message,
+        decision: Decision,
+    ) -> None:
+        if request_id not in progress.requests:
+            return
+        if decision.text and not decision.allow:  # a denial has no field for its reason
+            await self.inject(thread, f"The request was denied: {decision.text}")
+        await self._server.reply(request_id, result)
+
+    async def inject(self, thread: str, text: str) -> None:
+        """Add to what the model will see next, without starting a turn."""
+        content = [{"type": "input_text", "text": f"<dlgt_note>\n{text}\n</dlgt_note>"}]
+        item = {"type": "message", "role": "user", "content": content}
+        with contextlib.suppress(CallError):
+            await self._server.call("thread/inject_items", threadId=thread, items=[item])
 
     def _is_ours(self, progress: Progress, thread: str) -> bool:
         return thread == self.thread or thread in progress.subagents
@@ -89,6 +115,7 @@ class Executions:
                     progress.answer_is_stale = True
             case "item/started" | "item/completed":
                 item = params["item"]
+                self._on_item(progress, item, is_own, is_complete=method == "item/completed")
                 for subagent in messages.started_subagents(item):
                     if subagent not in progress.subagents:
                         progress.running.setdefault(subagent, None)
@@ -99,6 +126,18 @@ class Executions:
                 self._session.signal(Retrying(params["error"]["message"]))
             case "error" if is_own and params.get("turnId") == progress.running.get(thread):
                 progress.fatal = messages.failure_of(params["error"])
+
+    def _on_item(
+        self, progress: Progress, item: Message, is_own: bool, *, is_complete: bool
+    ) -> None:
+        if item["type"] == "fileChange" and not is_complete:
+            progress.edits[item["id"]] = item["changes"]
+        elif item["type"] == "fileChange":
+            progress.edits.pop(item["id"], None)
+        if is_own and item["type"] == "userMessage" and is_complete:
+            self._session.hear("".join(part.get("text", "") for part in item["content"]))
+        if is_own and (activity := messages.activity_of(item, is_complete=is_complete)):
+            self._session.report(activity)
 
     def _confirm(self, progress: Progress) -> None:
         if not progress.submitted:
@@ -116,13 +155,30 @@ class Executions:
             self.active.usage = messages.add(
                 self.active.usage or Usage(), messages.add(total, before, -1)
             )
+            self._session.meter(self._session.execution_seq, self.active.usage)
 
-    async def deliver(self, prompt: str) -> None:
+    async def deliver(self, prompt: Prompt) -> None:
         # Codex may have just begun a turn of its own, which the prompt then joins.
         self.active = self.active or Progress()
         self.active.submitted = False
         self.changes.notify()
-        await self._start_turn(self.active, [{"type": "text", "text": prompt}])
+        await self._start_turn(self.active, [{"type": "text", "text": prompt.text}])
+
+    async def steer(self, text: str) -> bool:
+        if (progress := self.active) is None:
+            return False
+        items, thread = [{"type": "text", "text": text}], self.thread
+        await self.changes.until(lambda: progress.running.get(thread, True))  # until it has started
+        if self.active is not progress or progress.canceling or not progress.running:
+            return False
+        if (turn := progress.running.get(thread)) is None:  # only its subagents are at work
+            await self._start_turn(progress, items)
+            return True
+        try:
+            await self._server.call("turn/steer", threadId=thread, expectedTurnId=turn, input=items)
+        except CallError:
+            return False
+        return True
 
     async def _start_turn(self, progress: Progress, items: list[dict[str, str]]) -> None:
         progress.running[self.thread], progress.answer_is_stale = None, False
@@ -155,10 +211,10 @@ class Executions:
     async def _follow(
         self, progress: Progress, show_request: Callable[[], Awaitable[None]]
     ) -> None:
-        reported: Blocker | None = None
+        reported: Request | None = None
 
         def has_news() -> bool:
-            return not progress.running or bool(progress.fatal) or progress.blocker != reported
+            return not progress.running or bool(progress.fatal) or progress.request != reported
 
         while True:
             await self.changes.until(has_news)
@@ -167,12 +223,12 @@ class Executions:
             elif not progress.running:
                 if not await self._let_it_answer(progress):
                     return
-            elif (reported := progress.blocker) is None:
+            elif (reported := progress.request) is None:
                 self._session.signal(Resumed())
             else:
                 await show_request()
-                if progress.blocker == reported:
-                    self._session.signal(Blocked(reported))
+                if progress.request == reported:
+                    self._session.block(reported)
 
     async def _outlast_fatal_error(self, progress: Progress) -> None:
         if not await self.changes.until(lambda: not progress.fatal, _LAG_SECONDS):

@@ -5,16 +5,17 @@ from typing import Any
 
 import trio
 
+from dlgt.core.spec import Spec
 from dlgt.harness.codex.app_server import AppServer
 from dlgt.harness.codex.worker import CodexWorker
 from dlgt.harness.ids import check_uuid
-from dlgt.harness.interface import OpenWorkplace, Site, Spec, Worker
+from dlgt.harness.interface import Harness, OpenWorkplace, Site, Worker
 from dlgt.protocol.errors import invalid
-from dlgt.protocol.replies import Capabilities, Models
+from dlgt.protocol.replies import Ability, Capabilities, Models
 from dlgt.protocol.requests import ListModels
 
 
-class Codex:
+class Codex(Harness):
     capabilities = Capabilities(
         id="codex",
         approvals={
@@ -26,6 +27,7 @@ class Codex:
         model_discovery="complete",
         reports_cost=False,
         reports_retries=True,
+        abilities=[a for a in Ability if a not in (Ability.FORK_AT, Ability.TURN_MODEL)],
     )
 
     def __init__(self) -> None:

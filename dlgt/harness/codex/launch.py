@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from dlgt.harness.interface import Spec, Workplace
+from dlgt.core.spec import Spec
+from dlgt.harness.interface import Workplace
 from dlgt.process.tree import Command
 from dlgt.protocol.replies import Approval
 
@@ -45,8 +46,8 @@ def thread_settings(spec: Spec) -> dict[str, Any]:
     """A resumed thread forgets some of these, so they are sent each time."""
     sandbox, policy, reviewer = _PERMISSIONS[spec.approval]
     # Trust that is given here is not written to the user's config.
-    trusted = {str(directory): {"trust_level": "trusted"} for directory in _trust_keys(spec.cwd)}
-    config: dict[str, Any] = {"projects": trusted}
+    trust = {"trust_level": "untrusted" if spec.confined else "trusted"}
+    config: dict[str, Any] = {"projects": {str(key): trust for key in _trust_keys(spec.cwd)}}
     if spec.approval is Approval.AUTO:
         config["sandbox_workspace_write.network_access"] = True
     if spec.effort:
@@ -57,6 +58,7 @@ def thread_settings(spec: Spec) -> dict[str, Any]:
         "sandbox": sandbox,
         "approvalPolicy": policy,
         "approvalsReviewer": reviewer,
+        "developerInstructions": spec.instructions,
         "config": config,
     }
 

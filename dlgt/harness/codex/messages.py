@@ -1,9 +1,21 @@
 """The app-server's errors, requests and token counts, as our types."""
 
+import json
 from typing import Any
 
 from dlgt.core.inputs import Finished
-from dlgt.protocol.replies import Blocker, Cause, Failure, Status, TextSource, Usage
+from dlgt.harness.codex.requests import as_typed
+from dlgt.protocol.replies import (
+    Activity,
+    Cause,
+    Failure,
+    Message,
+    Status,
+    TextSource,
+    ToolCall,
+    ToolResult,
+    Usage,
+)
 
 _CAUSES: dict[object, Cause] = {
     401: Cause.AUTHENTICATION_FAILED,
@@ -12,6 +24,15 @@ _CAUSES: dict[object, Cause] = {
     429: Cause.RATE_LIMITED,
     "rateLimitExceeded": Cause.RATE_LIMITED,
     "usageLimitExceeded": Cause.RATE_LIMITED,
+}
+_TOOL_INPUTS = {
+    "commandExecution": ("command", "cwd"),
+    "fileChange": ("changes",),
+    "mcpToolCall": ("tool", "server", "arguments"),
+    "dynamicToolCall": ("tool", "arguments"),
+    "collabAgentToolCall": ("prompt",),
+    "webSearch": ("query",),
+    "imageView": ("path",),
 }
 
 
@@ -36,12 +57,23 @@ def ending_of(turn: dict[str, Any]) -> Finished:
     return Finished(Status.FAILED, text, source, failure_of(turn.get("error")))
 
 
-def blocker_of(method: str, params: dict[str, Any]) -> Blocker:
-    if method.endswith("Approval"):
-        summary = params.get("command") or params.get("reason") or method
-        return Blocker("permission", str(summary))
-    questions = " ".join(question["question"] for question in params.get("questions") or ())
-    return Blocker("question", questions or str(params.get("message") or f"Codex asks: {method}"))
+def activity_of(item: dict[str, Any], *, is_complete: bool) -> Activity | None:
+    kind = item["type"]
+    if kind in ("agentMessage", "plan"):
+        return Message(item["text"]) if is_complete and item["text"] else None
+    if kind not in _TOOL_INPUTS:
+        return None
+    if is_complete:
+        output = item.get("aggregatedOutput") or item.get("error") or item.get("result") or ""
+        text = output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
+        is_error = item.get("status") in ("failed", "declined") or bool(item.get("exitCode"))
+        return ToolResult(item["id"], text, is_error)
+    given = {name: item.get(name) for name in _TOOL_INPUTS[kind]}
+    paths = " ".join(change["path"] for change in item.get("changes") or ())
+    summary = (
+        as_typed(item["command"]) if "command" in item else paths or next(iter(given.values()))
+    )
+    return ToolCall(item["id"], item.get("tool") or kind, str(summary or kind), given)
 
 
 def usage_of(counts: dict[str, int]) -> Usage:

@@ -6,7 +6,7 @@ from dlgt.harness.codex.app_server import AppServer, Message
 from dlgt.harness.codex.executions import Executions
 from dlgt.harness.codex.launch import thread_settings
 from dlgt.harness.codex.tui import Tui
-from dlgt.harness.interface import HarnessError, Site
+from dlgt.harness.interface import HarnessError, Prompt, Site
 from dlgt.protocol.replies import Approval
 
 # The TUI takes a core for a fifth of a second to start, so the first turn gets going before it.
@@ -40,7 +40,10 @@ class CodexWorker:
         if resume is None:
             return await self._server.call("thread/start", **settings)
         return await self._server.call(
-            "thread/resume", threadId=resume.id, excludeTurns=True, **settings
+            "thread/fork" if resume.fork else "thread/resume",
+            threadId=resume.id,
+            excludeTurns=True,
+            **settings,
         )
 
     async def _check_login(self) -> None:
@@ -76,8 +79,20 @@ class CodexWorker:
                     self._config_fault = str(why)
         self._executions.on_message(message)
 
-    async def deliver(self, prompt: str) -> None:
+    async def deliver(self, prompt: Prompt) -> None:
         await self._executions.deliver(prompt)
+
+    async def steer(self, text: str) -> bool:
+        return await self._executions.steer(text)
+
+    async def pass_notes(self) -> None:
+        if notes := self._site.session.take_notes():
+            await self._executions.inject(self._executions.thread, "\n\n".join(notes))
+
+    async def has_background_work(self) -> bool:
+        thread = self._executions.thread
+        commands = await self._server.call("thread/backgroundTerminals/list", threadId=thread)
+        return bool(commands["data"])
 
     async def interrupt(self) -> None:
         await self._executions.interrupt()

@@ -43,6 +43,9 @@ class Claude:
         self._settings = json.loads(Path(options["settings"]).read_text())
         self._box = ""
         self._turn: Turn | None = None
+        self._thread: threading.Thread | None = None
+        self._ending = threading.Lock()
+        self._is_asking = False
 
     def run(self) -> None:
         tty.setraw(0)
@@ -57,18 +60,27 @@ class Claude:
     def _press(self, key: str) -> None:
         if key == "\x1b[103;5u":
             self._edit()
-        elif turn := self._turn:
-            if key in ("\x1b", "\x1b[27u"):
-                turn.cancel()
-            elif key == "\r":
-                turn.decide()
+        elif self._turn and key in ("\x1b", "\x1b[27u"):
+            self._turn.cancel()
+        elif self._turn and key == "\r" and self._is_asking:
+            self._turn.decide()
         elif key == "\r" and (prompt := self._box.strip()):
             self._turns, self._box = self._turns + 1, ""
-            self._turn = Turn(prompt, self._turns, _show)
-            threading.Thread(target=self._take_turn, args=(self._turn,), daemon=True).start()
+            with self._ending:
+                if is_steer := self._turn is not None and self._turn.steer(prompt):
+                    self._hook("UserPromptSubmit", prompt=prompt)
+            if not is_steer:
+                self._start_turn(prompt)
         elif key.isprintable():
             self._box += key
             _show(key)
+
+    def _start_turn(self, prompt: str) -> None:
+        if self._thread:
+            self._thread.join()
+        self._turn = Turn(prompt, self._turns, _show)
+        self._thread = threading.Thread(target=self._take_turn, args=(self._turn,), daemon=True)
+        self._thread.start()
 
     def _edit(self) -> None:
         with tempfile.NamedTemporaryFile() as file:
@@ -77,14 +89,26 @@ class Claude:
         _show("\x1b[?2004l\x1b[?2004h")
 
     def _take_turn(self, turn: Turn) -> None:
-        def ask(kind: str, summary: str) -> None:
+        def hold_hook(tool: str, given: Json) -> None:
+            if reply := self._hook("PermissionRequest", tool_name=tool, tool_input=given):
+                turn.decide(reply["hookSpecificOutput"]["decision"]["behavior"] == "allow")
+
+        def ask(kind: str, summary: str) -> bool:
+            question = "AskUserQuestion", {"questions": [{"question": summary}]}
+            tool = question if kind == "question" else ("Bash", {"command": summary})
+            threading.Thread(target=hold_hook, args=tool, daemon=True).start()
+            self._is_asking = True
             _report("blocked", kind, summary)
-            turn.wait_for_person(summary)
-            _report("working")
+            try:
+                return turn.wait_for_person(summary)
+            finally:
+                self._is_asking = False
+                _report("working")
 
         def hook(event: str, **fields: str) -> None:
-            for _ in turn.copies if "UNHEARD" not in turn.script else ():
-                self._hook(event, prompt_id=prompt_id, **fields)
+            with self._ending:
+                for _ in turn.copies if "UNHEARD" not in turn.script else ():
+                    self._hook(event, prompt_id=prompt_id, **fields)
 
         prompt_id, text, ending = os.urandom(8).hex(), "", "done"
         turn.wait_if_late()
@@ -120,21 +144,20 @@ class Claude:
         with self._transcript.open("a") as transcript:
             transcript.write(json.dumps(entry, separators=(",", ":")) + "\n")
 
-    def _hook(self, event: str, **fields: str) -> None:
-        self._call(
+    def _hook(self, event: str, **fields: object) -> Json:
+        return self._call(
             self._settings["hooks"][event][0]["hooks"][0], {"hook_event_name": event} | fields
         )
 
-    def _call(self, hook: Json, fields: Json) -> None:
+    def _call(self, hook: Json, fields: Json) -> Json:
         model = self._options.get("model", "scripted")
         payload = {"session_id": self._id, "transcript_path": str(self._transcript), "model": model}
         if hook["type"] == "http":
             secret = f"Authorization: {hook['headers']['Authorization']}\r\n"
-            post(hook["url"], payload | fields, secret)
-        else:
-            subprocess.run(
-                hook["command"], shell=True, input=f"{json.dumps(payload | fields)}\n".encode()
-            )
+            return post(hook["url"], payload | fields, secret)
+        line = f"{json.dumps(payload | fields)}\n".encode()
+        subprocess.run(hook["command"], shell=True, input=line)
+        return {}
 
 
 def main() -> None:

@@ -79,7 +79,9 @@ class AppServer:
             self._client.sendall(self._websocket.send(events.TextMessage(json.dumps(message))))
 
     def _receive(self, message: Json) -> None:
-        if "id" not in message:
+        if "method" not in message and self._turn:
+            self._turn.decide(message["result"].get("decision") != "decline")
+        if "id" not in message or "method" not in message:
             return
         method, params = message["method"], message["params"]
         if method == "turn/start":
@@ -95,10 +97,13 @@ class AppServer:
             self._send({"id": message["id"], "error": {"code": -32600, "message": str(error)}})
 
     def _answer(self, method: str, params: Json) -> Json:
-        if method in ("thread/start", "thread/resume"):
+        if method in ("thread/start", "thread/resume", "thread/fork"):
             self._thread = params.get("threadId") or str(uuid.uuid4())
-            if method == "thread/resume" and not self._rollout.exists():
+            if method != "thread/start" and not self._rollout.exists():
                 raise LookupError(f"no rollout found for thread id {self._thread}")
+            if method == "thread/fork":
+                history, self._thread = self._rollout.read_text(), str(uuid.uuid4())
+                self._rollout.write_text(history)
             self._must_ask = (params["approvalPolicy"], params["approvalsReviewer"]) == (
                 "on-request",
                 "user",
@@ -106,7 +111,12 @@ class AppServer:
             return {"thread": {"id": self._thread}, "model": params["model"] or "scripted"}
         if method == "turn/interrupt" and self._turn:
             self._turn.cancel()
-        return {"requiresOpenaiAuth": False, "exitCode": 0, "data": _MODELS, "nextCursor": None}
+        if method == "turn/steer" and not (
+            self._turn and self._turn.steer(params["input"][0]["text"])
+        ):
+            raise LookupError("no active turn to steer")
+        data = _MODELS if method == "model/list" else []
+        return {"requiresOpenaiAuth": False, "exitCode": 0, "data": data, "nextCursor": None}
 
     def _take_turn(self, turn: Turn, call_id: int) -> None:
         def notify(method: str, **params: object) -> None:
@@ -114,20 +124,21 @@ class AppServer:
                 params |= {"threadId": self._thread, "turnId": ids["id"]}
                 self._send({"method": method, "params": params})
 
-        def request(method: str, summary: str, **params: object) -> None:
+        def request(method: str, summary: str, **params: object) -> bool:
             self._send({"id": 0, "method": method, "params": {"threadId": self._thread, **params}})
             self._show("\x1b]7501;state=blocked\x07")
             try:
-                turn.wait_for_person(summary)
+                return turn.wait_for_person(summary)
             finally:
                 self._show("\x1b]7501;state=working\x07")
                 notify("serverRequest/resolved", requestId=0)
 
-        def ask(kind: str, summary: str) -> None:
+        def ask(kind: str, summary: str) -> bool:
             if kind == "permission":
-                request("item/commandExecution/requestApproval", summary, command=summary)
-            else:
-                request("item/tool/requestUserInput", summary, questions=[{"question": summary}])
+                return request("item/commandExecution/requestApproval", summary, command=summary)
+            return request(
+                "item/tool/requestUserInput", summary, questions=[{"id": "q", "question": summary}]
+            )
 
         ids: Json = {"id": str(uuid.uuid4()), "items": []}
         turn.wait_if_late()

@@ -6,6 +6,7 @@ import os
 import queue
 import socket
 import subprocess
+import threading
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
@@ -51,7 +52,9 @@ class Turn:
         self._show = show
         self._canceled = False
         self._wake: Callable[[], object] = lambda: None
-        self._decisions: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._decisions: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        self._steers: list[str] | None = []  # None once it is too late
+        self._lock = threading.Lock()
 
     @property
     def copies(self) -> range:
@@ -61,31 +64,49 @@ class Turn:
         if "LATE" in self.script:
             post(f"{os.environ[MODEL_URL_VARIABLE]}/gate", {"name": self.script["LATE"]})
 
-    def run(self, ask: Callable[[str, str], None], *, must_ask: bool) -> str:
+    def run(self, ask: Callable[[str, str], bool], *, must_ask: bool) -> str:
         """Returns the answer. `ask` is given the kind of a request, and its summary."""
+        try:
+            while True:
+                answer = self._answer(ask, must_ask)
+                with self._lock:
+                    if not self._steers:
+                        self._steers = None
+                        return answer
+                    self.prompt = self._steers.pop(0)
+        finally:
+            self._steers = None
+
+    def _answer(self, ask: Callable[[str, str], bool], must_ask: bool) -> str:
         if "FLOOD" in self.script:
             self._flood(int(self.script["FLOOD"]))
         answer = self._ask_model(None)
         if "CRASH" in self.script:
             os._exit(3)
         if answer["tool"] == "ASK":
-            ask("question", "Which colour?")
-            answer = self._ask_model("Red")
+            answer = self._ask_model("answered" if ask("question", "Which colour?") else "denied")
+        elif answer["tool"] and must_ask and not ask("permission", answer["argument"]):
+            answer = self._ask_model("denied")
         elif answer["tool"]:
-            if must_ask:
-                ask("permission", answer["argument"])
             answer = self._ask_model(self._execute(answer["argument"], answer["tool"]))
         self._show(f"{answer['text']}\n")
         return str(answer["text"])
 
-    def wait_for_person(self, summary: str) -> None:
-        self._show(f"{summary}\n{DIALOG_FOOTER}\n")
-        self._wake_by(lambda: self._decisions.put(None))
-        self._decisions.get()
-        self._check()
+    def steer(self, text: str) -> bool:
+        with self._lock:
+            if self._steers is not None:
+                self._steers.append(text)
+            return self._steers is not None
 
-    def decide(self) -> None:
-        self._decisions.put(None)
+    def wait_for_person(self, summary: str) -> bool:
+        self._show(f"{summary}\n{DIALOG_FOOTER}\n")
+        self._wake_by(lambda: self._decisions.put(False))
+        is_allowed = self._decisions.get()
+        self._check()
+        return is_allowed
+
+    def decide(self, allow: bool = True) -> None:
+        self._decisions.put(allow)
 
     def cancel(self) -> None:
         if "DEAF" not in self.script:
