@@ -6,8 +6,11 @@ reason for failing. Both are then let go.
 
 import contextlib
 import gc
+import json
 import os
 import sys
+
+from dlgt.protocol.errors import DlgtError
 
 
 def _report(message: str) -> None:
@@ -27,6 +30,9 @@ def main() -> None:
         from dlgt.paths import Paths
 
         run_daemon(Paths(sys.argv[1], sys.argv[2]), lambda: _report("ready"))
+    except DlgtError as error:
+        _report(json.dumps(error.fields()))
+        os._exit(1)
     except Exception as error:
         _report(f"{type(error).__name__}: {error}")
         raise

@@ -3,10 +3,12 @@
 import contextlib
 import logging
 import socket
+import sqlite3
 
 import trio
 
 import dlgt
+from dlgt.daemon import lineage
 from dlgt.daemon.lines import Lines
 from dlgt.daemon.methods.table import METHODS, Method, Style
 from dlgt.daemon.runtime import Runtime
@@ -14,7 +16,9 @@ from dlgt.daemon.supervisor import first_leaf
 from dlgt.protocol.envelope import parse_call
 from dlgt.protocol.errors import DlgtError, invalid, nearest
 from dlgt.protocol.wire import structure
+from dlgt.store.schema import unavailable
 
+_OUR_FAULTS = (sqlite3.ProgrammingError, sqlite3.IntegrityError)
 _log = logging.getLogger(__name__)
 
 
@@ -45,8 +49,10 @@ async def _serve_call(runtime: Runtime, lines: Lines) -> bool:
         error = first_leaf(problem)
         if isinstance(error, ConnectionError):
             return False
+        if isinstance(error, sqlite3.DatabaseError) and not isinstance(error, _OUR_FAULTS):
+            error = unavailable(runtime.store.path, error, hint="dlgt doctor checks it")
         if not isinstance(error, DlgtError):
-            _log.exception("a call failed")
+            _log.error("call.fault", exc_info=error)
             error = DlgtError("INTERNAL", f"a fault in dlgt ({type(error).__name__}); see its log")
         await lines.send({"id": call_id, "error": error.fields()})
         return True
@@ -56,6 +62,10 @@ async def _call(
     runtime: Runtime, lines: Lines, method: Method, call_id: object, params: object
 ) -> bool:
     request: object = structure(params, method.params)
+    await runtime.recover()
+    if method.access is not lineage.Access.ANYONE or lineage.names_a_relative(request):
+        lineage.CALLER.set(lineage.identify_caller(runtime.sessions, lines.peer))
+        request = lineage.authorize(runtime.sessions, method.access, request)
     if method.style is Style.DUPLEX:
         await method.handler(runtime, request, lines, call_id)
         return False

@@ -1,132 +1,164 @@
 """Starting a Session's processes for a request, and waiting to hear how that went."""
 
-from pathlib import Path
+import contextlib
+from collections.abc import AsyncIterator
+from functools import partial
 
-from dlgt.config.environment import find_executable
 from dlgt.core.inputs import Restart, Stop
 from dlgt.core.lifecycle import refusal
+from dlgt.core.spec import Spec
+from dlgt.daemon import lineage
+from dlgt.daemon.accepting import require
+from dlgt.daemon.admission import refuse_at_descriptor_limit
+from dlgt.daemon.launch import Launch
 from dlgt.daemon.runtime import Runtime
-from dlgt.daemon.session import Acceptance, Launch, Session
-from dlgt.daemon.supervisor import supervise
-from dlgt.harness.interface import Conversation, Harness, Spec
-from dlgt.protocol.errors import DlgtError, invalid
-from dlgt.protocol.replies import Approval, State, Status
-from dlgt.protocol.requests import Launching, Prompting
-
-CONFIRMATION_SECONDS = 5
+from dlgt.daemon.session import Session
+from dlgt.harness.interface import Conversation, Harness
+from dlgt.protocol.errors import DlgtError
+from dlgt.protocol.replies import Ability, Cause, Failure, State
+from dlgt.protocol.requests import Launching
+from dlgt.store import sessions
 
 
-def choose_spec(runtime: Runtime, harness: Harness, request: Prompting, earlier: Spec) -> Spec:
-    """The request's choices, and the earlier ones where it makes none."""
-    approval = request.approval
-    if request.auto_approve is not None:
-        if approval and request.auto_approve == (approval is Approval.MANUAL):
-            raise invalid(f"approval {approval} contradicts auto_approve")
-        approval = approval or (Approval.AUTO if request.auto_approve else Approval.MANUAL)
-    spec = Spec(
-        title=earlier.title,
-        cwd=_directory(request.cwd or str(earlier.cwd)),
-        model=request.model or earlier.model,
-        effort=request.effort or earlier.effort,
-        approval=approval or earlier.approval,
-        options=request.harness_options or earlier.options,
+def _prepare(
+    runtime: Runtime, harness: Harness, spec: Spec, request: Launching, resume: Conversation | None
+) -> Launch:
+    runtime.refuse_new_work_while_stopping()
+    executable = harness.executable(spec, request.environment)
+    lineage.check_launch(spec, executable)
+    if not harness.capabilities.is_light:
+        refuse_at_descriptor_limit()
+    # Only these are kept: the request also has a prompt, and Sessions share environments.
+    kept = Launching(
+        startup_timeout_ms=request.startup_timeout_ms,
+        environment=runtime.workplaces.share(request.environment),
+        rows=request.rows,
+        cols=request.cols,
+        max_awake=request.max_awake,
     )
-    checked = harness.check_spec(spec, runtime.cache)
-    if approval and checked.approval is not approval and not request.harness_options:
-        raise invalid(f"the Session's Harness options fix its approval at {checked.approval}")
-    return checked
+    return Launch(kept, executable, resume)
 
 
-def _directory(text: str) -> Path:
-    if not text.startswith("/"):
-        raise invalid("cwd is required, as an absolute path")
-    try:
-        path = Path(text).resolve(strict=True)
-    except (OSError, ValueError, RuntimeError):
-        raise invalid(f"cwd {text[:500]!r} does not exist") from None
-    if not path.is_dir():
-        raise invalid(f"cwd {text!r} is not a directory")
-    return path
+def _queue(session: Session, launch: Launch) -> None:
+    session.next_launch = launch
+    if not session.is_supervised:
+        session.directory.supervise(session)
 
 
-def _refuse_while_stopping(runtime: Runtime) -> None:
-    if runtime.is_stopping:
-        raise DlgtError("RPC_UNAVAILABLE", "the daemon is stopping; try again")
+def _own_conversation(session: Session) -> Conversation:
+    return Conversation(session.id.partition(":")[2], may_be_empty=True)
 
 
-async def launch_new(
+@contextlib.asynccontextmanager
+async def launched(
     runtime: Runtime,
     harness: Harness,
-    request: Prompting,
-    title: str,
+    spec: Spec,
+    request: Launching,
     alias: str | None = None,
     resume: Conversation | None = None,
-) -> Acceptance:
-    _refuse_while_stopping(runtime)
-    defaults = Spec(title=title, cwd=Path(request.caller_cwd or ""))
-    spec = choose_spec(runtime, harness, request, defaults)
-    launch = Launch(
-        request,
-        find_executable(harness.capabilities.id, request.environment),
-        resume,
-        request.prompt,
-    )
-    session = runtime.sessions.add(harness, spec, alias)
-    if resume:
-        runtime.sessions.reserve(session, f"{harness.capabilities.id}:{resume.id}")
-    session.next_launch = launch
-    runtime.tasks.start_soon(supervise, session, runtime.workplaces)
-    return await first_acceptance(session, launch)
+) -> AsyncIterator[Session]:
+    """A new Session, ready. If the block fails, it leaves no Session running."""
+    launch = _prepare(runtime, harness, spec, request, resume)
+    session = runtime.sessions.add(harness.capabilities.id, spec, alias)
+    session.harness = harness
+    if resume and not resume.fork:
+        runtime.sessions.reserve(session, f"{session.harness_name}:{resume.id}")
+    _queue(session, launch)
+    async with _first_use(session, launch):
+        yield session
 
 
-def relaunch(
-    runtime: Runtime,
-    session: Session,
-    request: Launching,
-    prompt: str | None,
-    *,
-    may_rename: bool = False,
+@contextlib.asynccontextmanager
+async def resumed(
+    runtime: Runtime, session: Session, request: Launching, spec: Spec
+) -> AsyncIterator[None]:
+    async with _first_use(session, await relaunch(runtime, session, request, spec)):
+        yield
+
+
+@contextlib.asynccontextmanager
+async def _first_use(session: Session, launch: Launch) -> AsyncIterator[None]:
+    with session.inbox.expecting():
+        await until_ready(session, launch)
+        try:
+            yield
+        except DlgtError:
+            await discard(session)
+            raise
+
+
+async def discard(session: Session) -> None:
+    session.apply(Stop(force=True))
+    await session.changes.until(lambda: session.state is not State.STOPPING)
+    await session.changes.until(lambda: not session.unpublished, 1)
+
+
+async def relaunch(
+    runtime: Runtime, session: Session, request: Launching, spec: Spec | None = None
 ) -> Launch:
-    """Replace the Session's processes, or give an ended Session new ones."""
-    _refuse_while_stopping(runtime)
+    """Replace the Session's processes, or give an ended one new ones. `spec` is a resume's."""
     if not session.is_bound:
         raise refusal(State.STARTING)
-    executable = find_executable(session.harness.capabilities.id, request.environment)
-    if has_ended := session.state.is_terminal:
-        if may_rename and session.alias in runtime.sessions.active:
-            session.alias = runtime.sessions.invent_alias(session.spec.title)
-        runtime.sessions.check_alias_is_free(session.alias)
+    require(session, Ability.RESUME)
+    launch = _prepare(
+        runtime, session.harness, spec or session.spec, request, _own_conversation(session)
+    )
+    if session.state.is_terminal:
+        await _claim(runtime, session, may_rename=spec is not None)
     session.apply(Restart())
-    conversation = Conversation(session.id.partition(":")[2], may_be_empty=True)
-    session.next_launch = Launch(request, executable, conversation, prompt)
-    if has_ended:
-        runtime.tasks.start_soon(supervise, session, runtime.workplaces)
-    return session.next_launch
+    if spec:
+        session.choose_again(spec)
+    if overtaken := session.next_launch:  # a wake
+        overtaken.failure = Failure(Cause.INTERRUPTED, "the Session was restarted")
+        overtaken.settled.set()
+    _queue(session, launch)
+    return launch
+
+
+async def _claim(runtime: Runtime, session: Session, *, may_rename: bool) -> None:
+    """Own it in the store, where a daemon of another version may want it too."""
+    directory = runtime.sessions
+    await published(session)
+    if directory.is_active(session):
+        raise session.about(refusal(State.RESTARTING))
+    if may_rename and session.alias in directory.active:
+        session.alias = directory.invent_alias(session.spec.title)
+    directory.check_alias_is_free(session.alias)
+    directory.active[session.alias] = session
+    directory.note_id(session)
+    claim = partial(sessions.claim, key=session.key, last_event=session.record.last_event)
+    try:
+        await runtime.store.commit(partial(claim, daemon=directory.peers.own_id))
+    except DlgtError:
+        del directory.active[session.alias]
+        raise
+
+
+async def wake(runtime: Runtime, session: Session) -> None:
+    """If that fails, the Session is still asleep, with all that it had."""
+    if not (session.asleep and session.state is State.IDLE):
+        return
+    launch = session.next_launch or session.latest_launch
+    if launch is None or launch.settled.is_set():
+        runtime.refuse_new_work_while_stopping()
+        executable = session.harness.executable(session.spec, session.launching.environment)
+        _queue(session, launch := Launch(session.launching, executable, _own_conversation(session)))
+    await until_ready(session, launch)
 
 
 async def until_ready(session: Session, launch: Launch) -> None:
     await launch.settled.wait()
     if launch.failure:
-        raise session.about(DlgtError("LAUNCH_FAILED", launch.failure.message))
+        await session.changes.until(lambda: not session.unpublished, 1)
+        raise session.about(DlgtError(launch.code, launch.failure.message))
 
 
-async def first_acceptance(session: Session, launch: Launch) -> Acceptance:
-    """A launch whose first prompt is not taken has failed, and leaves no Session running."""
-    await until_ready(session, launch)
-    acceptance = launch.acceptance
-    assert acceptance
-    acceptance.launched = True
-    await confirmation(acceptance)
-    kept = session.record.result(acceptance.execution_seq)
-    if not acceptance.confirmed and kept and kept.head.status is Status.FAILED:
-        assert kept.head.error
-        session.apply(Stop(force=True))
-        await session.changes.until(lambda: session.state is not State.STOPPING)
-        raise session.about(DlgtError("LAUNCH_FAILED", kept.head.error.message))
-    return acceptance
-
-
-async def confirmation(acceptance: Acceptance) -> None:
-    await acceptance.session.changes.until(
-        lambda: acceptance.confirmed or acceptance.is_over, CONFIRMATION_SECONDS
-    )
+async def published(session: Session) -> None:
+    """Wait until callers can see every step that the Session has taken so far."""
+    if session.unpublished:
+        try:
+            await session.directory.store.flush()
+        except DlgtError as error:
+            error.context["hint"] = "what has happened will be recorded when the store allows"
+            raise session.about(error) from None

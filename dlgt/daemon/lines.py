@@ -4,6 +4,7 @@ import socket
 
 import trio
 
+from dlgt.process.peer import Peer
 from dlgt.protocol.errors import invalid
 from dlgt.protocol.limits import MAX_LINE_BYTES
 from dlgt.protocol.wire import encode
@@ -20,6 +21,7 @@ class Lines:
 
     def __init__(self, connection: socket.socket) -> None:
         connection.setblocking(False)
+        self.peer = Peer(connection)
         self._socket = connection
         self._received = bytearray()
         self._unsent = memoryview(b"")

@@ -3,18 +3,23 @@
 import contextlib
 import fcntl
 import gc
-import logging
 import os
 import shutil
 import signal
 import socket
 import stat
 from collections.abc import Callable
+from functools import partial
 
 import trio
 
+from dlgt.daemon.admission import raise_descriptor_limit
+from dlgt.daemon.log import start_log
+from dlgt.daemon.peers import any_alive
 from dlgt.daemon.server import serve
 from dlgt.paths import Paths, at_socket_path
+from dlgt.store.schema import open_current
+from dlgt.store.store import Store
 
 _PREDECESSOR_SECONDS = 10  # for one that is still stopping its Sessions
 
@@ -25,12 +30,14 @@ def run_daemon(paths: Paths, on_ready: Callable[[], None]) -> None:
     _take_lock(paths.daemon_lock)
     shutil.rmtree(paths.launches, ignore_errors=True)
     os.makedirs(paths.launches, exist_ok=True)
-    logging.basicConfig(format="%(asctime)s %(name)s %(message)s")
+    start_log(paths.log)
+    raise_descriptor_limit()
+    store = Store(paths.store, open_current(paths.store, partial(any_alive, paths)))
     listener = _listen(paths.socket)
     # What was imported stays for good, so the collector need not keep walking it.
     gc.freeze()
     gc.enable()
-    trio.run(serve, paths, listener, on_ready)
+    trio.run(serve, paths, store, listener, on_ready)
 
 
 def _take_lock(path: str) -> None:

@@ -1,30 +1,43 @@
 """Giving a Harness a directory and a process tree to run in."""
 
 import contextlib
-import tempfile
+import secrets
+import shutil
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from attrs import frozen
+from attrs import field, frozen
 
 from dlgt.config.environment import for_our_terminal
-from dlgt.harness.interface import Workplace
-from dlgt.process.reaper_link import ReaperLink
+from dlgt.harness.interface import Host, Workplace
 from dlgt.process.tree import open_process_tree
 
 
 @frozen
 class Workplaces:
-    parent: str
-    link: ReaperLink
+    parent: Path
+    host: Host
+    _latest: list[dict[str, str]] = field(factory=list, init=False)
+
+    def share(self, environment: dict[str, str]) -> dict[str, str]:
+        """A farm's Sessions mostly have equal environments, and keep them while they sleep."""
+        if environment not in self._latest:
+            self._latest[:] = [environment, *self._latest[:7]]
+        return self._latest[self._latest.index(environment)]
 
     @contextlib.asynccontextmanager
     async def open(self, executable: str, environment: dict[str, str]) -> AsyncIterator[Workplace]:
-        with tempfile.TemporaryDirectory(dir=self.parent, ignore_cleanup_errors=True) as directory:
-            async with open_process_tree(self.link) as processes:
+        directory = self.parent / secrets.token_hex(4)
+        directory.mkdir(0o700)
+        try:
+            async with open_process_tree(self.host.link) as processes:
                 yield Workplace(
                     executable=executable,
-                    environment=for_our_terminal(environment),
-                    directory=Path(directory),
+                    # A worker that runs dlgt must find this daemon.
+                    environment={"DLGT_HOME": str(self.host.home)} | for_our_terminal(environment),
+                    directory=directory,
                     processes=processes,
+                    host=self.host,
                 )
+        finally:
+            shutil.rmtree(directory, ignore_errors=True)

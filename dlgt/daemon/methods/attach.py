@@ -11,6 +11,7 @@ import json
 import trio
 
 from dlgt.core.lifecycle import refusal
+from dlgt.daemon.launching import wake
 from dlgt.daemon.lines import Lines
 from dlgt.daemon.runtime import Runtime
 from dlgt.daemon.session import Session
@@ -28,6 +29,8 @@ _TYPING_SECONDS = 2
 
 async def attach(runtime: Runtime, request: Attach, lines: Lines, call_id: object) -> None:
     session = runtime.sessions.find(request.session)
+    with session.inbox.expecting():
+        await wake(runtime, session)
     if session.state not in _ATTACHABLE:
         raise session.about(refusal(session.state))
     if session.lease and not request.steal:
@@ -58,7 +61,7 @@ async def attach(runtime: Runtime, request: Attach, lines: Lines, call_id: objec
 
 async def _show(session: Session, lines: Lines) -> None:
     """It reads from the raw ring, so a client that falls behind is repainted and stalls nothing."""
-    terminal, rows = session.terminal, session.record.rows
+    terminal, rows = session.terminal, session.rows
     earlier = rows.read(max(rows.first_id, rows.next_id - _REPLAYED_ROWS), _REPLAYED_ROWS)
     # The blank lines push the person's own screen, and the earlier rows, into their scrollback.
     data = (

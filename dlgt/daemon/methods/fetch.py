@@ -37,7 +37,7 @@ async def fetch(runtime: Runtime, request: Fetch) -> Fetched:
     watch = _watch_all(runtime, request) if request.all else _watch_one(runtime, request)
     cursors = runtime.sessions.cursors
     given = None if request.cursor is None else cursors.marks(watch.scope, request.cursor)
-    overhead = envelope_bytes(runtime.identity, cursors.upcoming(watch.scope))
+    overhead = envelope_bytes(runtime.identity, cursors.upcoming(watch.scope) or 10**6)
     marks: Marks
     page: Page
 
@@ -57,14 +57,17 @@ async def fetch(runtime: Runtime, request: Fetch) -> Fetched:
         message = f"max_bytes {request.max_bytes} leaves no room for progress; {works} does"
         raise invalid(message, max_bytes=works)
     reached = evolve(page.marks, has_more=page.has_more)
+    reason = _reason(page, watch.outcome(), is_baseline=given is None or given.listed is not None)
+    position: int | None = request.cursor
+    if reached != given:
+        await runtime.sessions.ensure_position(watch.scope)
+        position = runtime.sessions.mint(watch.scope, reached)
     return Fetched(
         runtime=runtime.identity,
-        reason=_reason(
-            page, watch.outcome(), is_baseline=given is None or given.listed is not None
-        ),
+        reason=reason,
         has_more=page.has_more,
         gaps=page.gaps,
-        cursor=str(request.cursor if reached == given else cursors.mint(watch.scope, reached)),
+        cursor=str(position),
         sessions=list(page.buckets.values()),
     )
 
@@ -85,8 +88,8 @@ def _watch_all(runtime: Runtime, request: Fetch) -> _Watch:
     if not (request.screen is None or request.screen is False) or request.until == "result":
         raise invalid("a screen and until result need one Session; they do not go with all")
     sessions = runtime.sessions
-    view = AllSessions(sessions.journal, sessions.bound)
-    return _Watch(ALL, view, sessions.changes, view.baseline, lambda: None)
+    view = AllSessions(sessions.journal, sessions.at)
+    return _Watch(ALL, view, sessions.published, view.baseline, lambda: None)
 
 
 def _watch_one(runtime: Runtime, request: Fetch) -> _Watch:
@@ -103,9 +106,8 @@ def _watch_one(runtime: Runtime, request: Fetch) -> _Watch:
         return evolve(view.baseline(), result=kept.seq - 1) if kept else view.baseline()
 
     def outcome() -> Reason | None:
-        execution = session.lifecycle.execution
-        if awaited and not (execution and execution.seq == awaited):
+        if awaited and session.has_shown_result(awaited):
             return "result"
-        return "blocked" if session.state is State.BLOCKED else None
+        return "blocked" if session.shown.state is State.BLOCKED else None
 
-    return _Watch(session.record.key, view, session.changes, baseline, outcome)
+    return _Watch(session.key, view, session.changes, baseline, outcome)

@@ -1,57 +1,52 @@
-"""Reading Sessions, their events and their terminals."""
+"""Reading Sessions and their terminals."""
 
 import base64
+import itertools
 import re
-from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
-from dlgt.core.journal import after
 from dlgt.core.rows import MAX_ROWS
 from dlgt.daemon.runtime import Runtime
 from dlgt.protocol import requests
 from dlgt.protocol.errors import DlgtError
-from dlgt.protocol.replies import Event, Listed, RawOutput, Scrollback, Shown, Size, Subscribed
+from dlgt.protocol.replies import Listed, RawOutput, Scrollback, Session, Shown, Size
+from dlgt.store import sessions
 
 
 async def show(runtime: Runtime, request: requests.Read) -> Shown:
     session = runtime.sessions.find(request.session)
-    return Shown(session.snapshot(), session.latest_result(), session.execution_seq)
+    latest = session.record.latest_result()
+    return Shown(session.snapshot(), latest.whole() if latest else None, session.shown_seq)
 
 
 async def list_sessions(runtime: Runtime, request: requests.List) -> Listed:
-    directory = runtime.sessions
-    chosen = directory.bound.values() if request.all else directory.active.values()
-    oldest_first = sorted(chosen, key=lambda session: session.record.key)
-    return Listed([session.snapshot() for session in oldest_first if session.is_bound])
+    """With a limit, the newest. Either way, oldest first."""
+    return Listed(list(itertools.islice(_newest_first(runtime, request), request.limit))[::-1])
 
 
-def _events_of(runtime: Runtime, address: str | None) -> deque[Event]:
-    directory = runtime.sessions
-    return directory.find(address).record.events if address else directory.journal.events
+def _newest_first(runtime: Runtime, request: requests.List) -> Iterator[Session]:
+    def is_wanted(described: Session | sessions.Row) -> bool:
+        names = described.alias, described.alias[1:], described.title
+        is_named = request.name is None or any(fnmatchcase(name, request.name) for name in names)
+        return is_named and request.state in (None, described.state)
 
-
-async def read_events(runtime: Runtime, request: requests.ReadEvents) -> list[Event]:
-    return list(after(_events_of(runtime, request.session), request.after))
-
-
-async def follow_events(
-    runtime: Runtime, request: requests.ReadEvents
-) -> AsyncIterator[Subscribed | Event]:
-    """A follower reads from the journal, so a slow one costs nothing until it falls off the end."""
-    events, journal = _events_of(runtime, request.session), runtime.sessions.journal
-    yield Subscribed(True, request.after)
-    seen = max(request.after, journal.lost_event)
-    while seen >= journal.lost_event:
-        batch, seen = after(events, seen), max(seen, journal.event_seq)
-        for event in batch:
-            yield event
-        await runtime.sessions.changes.until(lambda: journal.event_seq > seen)  # noqa: B023
+    active = {s.key: s for s in runtime.sessions.active.values() if s.record.last_event}
+    if not (request.all or (request.state and request.state.is_terminal)):
+        shown = (active[key].snapshot() for key in sorted(active, reverse=True))
+        yield from (each for each in shown if is_wanted(each) and not each.state.is_terminal)
+        return
+    for row in sessions.newest_first(runtime.store.db):
+        if row.key in active:
+            yield from filter(is_wanted, [active[row.key].snapshot()])
+        elif not row.is_live and is_wanted(row):
+            yield row.parse()
 
 
 async def read_scrollback(runtime: Runtime, request: requests.ReadScrollback) -> Scrollback:
     """The live rows are numbered as if they had scrolled off too."""
     session = runtime.sessions.find(request.session)
-    stable, live = session.record.rows, session.live_rows()
+    stable, live = session.rows, session.live_rows()
     end = stable.next_id + len(live)
     if request.before is not None:
         if not (found := re.fullmatch("scr_([0-9A-F]{1,16})", request.before)):

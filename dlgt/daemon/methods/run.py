@@ -7,73 +7,88 @@ from attrs import evolve
 
 from dlgt.core.inputs import Stop
 from dlgt.core.lifecycle import refusal
-from dlgt.daemon.methods.delegate import accept_new, accept_next, receipt
+from dlgt.daemon.methods.delegate import accept_new, accept_next
+from dlgt.daemon.methods.receipts import progress_of, receipt
 from dlgt.daemon.runtime import Runtime
-from dlgt.daemon.session import Acceptance
+from dlgt.daemon.session import Session
 from dlgt.protocol.errors import DlgtError, invalid
 from dlgt.protocol.replies import Ran, Receipt, State, Status
 from dlgt.protocol.requests import Run
 from dlgt.protocol.text import title_from
+from dlgt.store.receipts import Acceptance, Ticket
 
 
 async def run(runtime: Runtime, request: Run) -> Ran | Receipt:
     if (request.session is None) == (request.harness is None):
         raise invalid("give either a Harness (or a Profile that has one) or a Session")
-    if request.session and (request.title or request.alias):
-        raise invalid("a title or an alias is for a new Session")
+    if request.session and (request.title or request.alias or request.worktree is not None):
+        raise invalid("a title, an alias or a worktree is for a new Session")
     if request.request_id is None:
         request = evolve(request, request_id=f"run-{secrets.token_hex(12)}")
     seconds = float("inf") if request.timeout_ms is None else request.timeout_ms / 1000
     deadline = trio.current_time() + seconds
 
-    async def accept() -> Acceptance:
+    async def accept(ticket: Ticket) -> None:
         if request.session:
-            acceptance = await accept_next(runtime, request, request.session, resume=True)
+            await accept_next(runtime, request, request.session, ticket, resume=True)
         else:
             title = request.title or title_from(request.prompt)
-            acceptance = await accept_new(
-                runtime, request, request.harness or "", title, request.alias
-            )
-        if acceptance.launched and not request.keep:
-            acceptance.stops_session = True
-            runtime.tasks.start_soon(_stop_when_done, acceptance)
-        return acceptance
+            await accept_new(runtime, request, request.harness or "", title, ticket)
 
-    with trio.CancelScope(shield=True):  # the work survives the caller
-        acceptance, replayed = await runtime.receipts.once(request, accept)
+    acceptance, replayed = await runtime.request_ids.once(request, accept)
+    session = runtime.sessions.at(acceptance.session)
+    if acceptance.given.launched and not (request.keep or replayed):
+        session.stops_when_done = True
+        runtime.tasks.start_soon(_stop_when_done, session, acceptance)
     if request.detach:
-        return receipt(request, acceptance, replayed)
-    return await _outcome(acceptance, replayed, deadline)
+        return await receipt(runtime, request, acceptance, replayed)
+    return await _outcome(session, acceptance, replayed, deadline)
 
 
-async def _stop_when_done(acceptance: Acceptance) -> None:
-    session = acceptance.session
-    await session.changes.until(lambda: acceptance.is_over and not session.lease)
-    # Unless somebody has given it more to do, or is restarting it.
-    if session.state is State.IDLE and session.latest_acceptance is acceptance:
+def _ended_as(session: Session, acceptance: Acceptance) -> int | None:
+    """The execution_seq of its turn, once that has a result."""
+    seq, _ = progress_of(session, acceptance) or (None, None)
+    return seq if seq and session.has_shown_result(seq) else None
+
+
+async def _stop_when_done(session: Session, acceptance: Acceptance) -> None:
+    def is_done() -> bool:
+        """Or it has been given more to do, and so is somebody else's to stop."""
+        is_waiting = any(waiting.turn == acceptance.turn for waiting in session.inbox.waiting)
+        is_active = session.turn == acceptance.turn and session.lifecycle.execution
+        return not (is_waiting or is_active or session.lease)
+
+    await session.changes.until(is_done)
+    if session.state is State.IDLE and session.turn == acceptance.turn and session.inbox.is_empty:
         session.apply(Stop())
-    acceptance.stops_session = False
+    session.stops_when_done = False
     session.changes.notify()
 
 
-async def _outcome(acceptance: Acceptance, replayed: bool, deadline: float) -> Ran:
-    session, seq = acceptance.session, acceptance.execution_seq
+async def _outcome(
+    session: Session, acceptance: Acceptance, replayed: bool, deadline: float
+) -> Ran:
     with trio.move_on_at(deadline):
-        await session.changes.until(lambda: acceptance.is_over or session.state is State.BLOCKED)
-    if not acceptance.is_over:
+        await session.changes.until(
+            lambda: _ended_as(session, acceptance) or session.shown.state is State.BLOCKED
+        )
+    if (seq := _ended_as(session, acceptance)) is None:
         error = refusal(State.BLOCKED)
-        if session.state is not State.BLOCKED:
-            hint = f"dlgt fetch {session.id} --until result --wait 15m"
+        if session.shown.state is not State.BLOCKED:
+            hint = f"dlgt wait {session.id} --timeout 15m"
             error = DlgtError("WAIT_TIMEOUT", "no result yet; the work goes on", hint=hint)
         error.context |= {"session": session.snapshot(), "result": None}
         raise session.about(error)
 
     # Usage that comes late is complete once the Harness has exited.
-    await session.changes.until(
-        lambda: session.lease or not (acceptance.stops_session or session.state is State.STOPPING)
-    )
+    def is_stopping() -> bool:
+        is_unseen = session.state.is_terminal and session.unpublished
+        return bool(session.stops_when_done or session.state is State.STOPPING or is_unseen)
+
+    if is_stopping():
+        await session.changes.until(lambda: session.lease or not is_stopping(), 10)
     if (kept := session.record.result(seq)) is None:
-        raise session.about(DlgtError("NOT_FOUND", f"result {seq} is no longer retained"))
+        raise session.about(DlgtError("NOT_FOUND", f"result {seq} has been pruned"))
     result = kept.whole()
     if result.status is not Status.COMPLETED:
         message = result.error.message if result.error else result.status

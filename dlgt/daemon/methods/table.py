@@ -6,7 +6,21 @@ from typing import Any
 
 from attrs import frozen
 
-from dlgt.daemon.methods import attach, control, delegate, discover, fetch, read, run, server
+from dlgt.daemon.lineage import Access
+from dlgt.daemon.methods import (
+    approvals,
+    attach,
+    control,
+    delegate,
+    discover,
+    fetch,
+    follow,
+    read,
+    records,
+    run,
+    server,
+    wait,
+)
 from dlgt.protocol import replies, requests
 
 
@@ -23,29 +37,50 @@ class Method:
     reply: Any
     handler: Callable[..., Any]
     style: Style = Style.ANSWER
+    access: Access = Access.ANYONE
+
+
+def _control(params: type, reply: Any, handler: Any, style: Style = Style.ANSWER) -> Method:
+    return Method(params, reply, handler, style, Access.ANCESTOR)
 
 
 METHODS = {
-    "session.create": Method(requests.Create, replies.Receipt, delegate.create),
-    "session.send": Method(requests.Send, replies.Receipt, delegate.send),
-    "session.run": Method(requests.Run, replies.Ran | replies.Receipt, run.run, Style.WAIT),
-    "session.restart": Method(requests.Restart, replies.Restarted, control.restart),
+    "session.create": _control(requests.Create, replies.Receipt, delegate.create),
+    "session.send": _control(requests.Send, replies.Receipt, delegate.send),
+    "session.run": _control(requests.Run, replies.Ran | replies.Receipt, run.run, Style.WAIT),
+    "session.fork": _control(requests.Fork, replies.Changed, control.fork),
+    "session.restart": _control(requests.Restart, replies.Changed, control.restart),
     "session.fetch": Method(requests.Fetch, replies.Fetched, fetch.fetch, Style.WAIT),
-    "session.cancel": Method(requests.Cancel, replies.Canceled, control.cancel, Style.WAIT),
-    "session.stop": Method(requests.Stop, replies.Stopped, control.stop),
+    "session.wait": Method(requests.Wait, replies.Waited, wait.wait, Style.WAIT),
+    "session.follow": Method(requests.Follow, replies.Subscribed, follow.follow, Style.STREAM),
+    "session.cancel": _control(requests.Cancel, replies.Canceled, control.cancel, Style.WAIT),
+    "session.sleep": _control(requests.Read, replies.Changed, control.sleep),
+    "session.stop": _control(requests.Stop, replies.Stopped, control.stop),
     "session.read": Method(requests.Read, replies.Shown, read.show),
     "session.list": Method(requests.List, replies.Listed, read.list_sessions),
-    "event.read": Method(requests.ReadEvents, list[replies.Event], read.read_events),
+    "session.remove": _control(requests.Read, replies.Removed, records.remove),
+    "session.prune": _control(requests.Prune, replies.Removed, records.prune),
+    "turn.list": Method(requests.ListTurns, replies.Turns, records.list_turns),
+    "stats.read": Method(requests.ReadStats, replies.Stats, records.read_stats),
+    "approval.list": Method(requests.ListApprovals, replies.Approvals, approvals.list_approvals),
+    "approval.answer": Method(
+        requests.Answer, replies.Answered, approvals.answer, access=Access.OUTSIDER
+    ),
+    "event.read": Method(requests.ReadEvents, list[replies.Event], follow.read_events),
     "event.subscribe": Method(
-        requests.ReadEvents, replies.Subscribed, read.follow_events, Style.STREAM
+        requests.ReadEvents, replies.Subscribed, follow.follow_events, Style.STREAM
     ),
     "scrollback.read": Method(requests.ReadScrollback, replies.Scrollback, read.read_scrollback),
     "transcript.read_raw": Method(requests.ReadRaw, replies.RawOutput, read.read_raw),
-    "model.list": Method(
+    "model.list": _control(
         requests.ListModels, replies.Models | replies.AllModels, discover.list_models
     ),
     "harness.list": Method(requests.ListHarnesses, replies.Harnesses, discover.list_harnesses),
-    "session.attach": Method(requests.Attach, replies.Shown, attach.attach, Style.DUPLEX),
+    "session.attach": Method(
+        requests.Attach, replies.Shown, attach.attach, Style.DUPLEX, Access.OUTSIDER
+    ),
     "server.read": Method(requests.Nothing, replies.Server, server.describe),
-    "server.stop": Method(requests.Nothing, replies.Server, server.stop),
+    "server.stop": Method(
+        requests.StopServer, replies.Server, server.stop, access=Access.UNGUARDED
+    ),
 }
