@@ -32,6 +32,9 @@ _ERROR_CONTEXT = {
     "blocked_on": replies.Blocker,
     "session": replies.Session,
     "result": replies.Result | None,
+    "results": list[replies.Awaited],
+    "pending": list[str],
+    "owner_socket": str,
 }
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from dlgt.cli.parser import parse
-from dlgt.config.profiles import KEYS, load_profiles
+from dlgt.config.file import KEYS
+from dlgt.config.profiles import load_profiles
 from dlgt.protocol.replies import Cause
 from docs.generate import PAGES, regenerated
 

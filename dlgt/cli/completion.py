@@ -4,7 +4,7 @@ import shlex
 
 from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
-from dlgt.cli.table import ALIASES, COMMANDS, COMMON_OPTIONS, Command, Option
+from dlgt.cli.table import ALIASES, BUILT_IN_HARNESSES, COMMANDS, COMMON_OPTIONS, Command, Option
 
 
 def _values_of(field: str, command: str) -> str:
@@ -38,7 +38,7 @@ def _takes_value(option: Option) -> bool:
 
 def _candidates(placeholder: str) -> str:
     """What can stand for a placeholder, as shell words. `$(…)` is read by fish too."""
-    match name := placeholder.strip("[]"):
+    match name := placeholder.strip("[]."):
         case "SESSION":
             return "$(_dlgt_sessions)"
         case "NAME":
@@ -46,7 +46,7 @@ def _candidates(placeholder: str) -> str:
         case "COMMAND":
             return " ".join(COMMANDS)
         case "HARNESS":
-            name = next(o.value for o in COMMANDS["new"].options if o.flag == "--harness")
+            return " ".join(BUILT_IN_HARNESSES)
     return name.replace("|", " ") if "|" in name else ""
 
 

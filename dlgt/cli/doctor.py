@@ -15,9 +15,10 @@ from dlgt.cli.skill import embedded_skill, skill_paths
 from dlgt.client.connection import connect, connect_if_running
 from dlgt.config.environment import find_executable, snapshot
 from dlgt.config.origin import find_origin, newer_release
-from dlgt.config.profiles import config_path, load_profiles
-from dlgt.paths import Paths
+from dlgt.config.profiles import load_profiles
+from dlgt.paths import Paths, config_path
 from dlgt.protocol.errors import DlgtError
+from dlgt.store.schema import examine
 
 Check = dict[str, str]
 
@@ -29,6 +30,7 @@ def doctor(invocation: Invocation, output: Output) -> None:
     checks = [
         _check("dlgt", "ok", f"{__version__} at {sys.argv[0]}, on Python {sys.version.split()[0]}"),
         _config(),
+        _store(paths.store),
         *(_daemon(version, path) for version, path in paths.sockets_by_version().items()),
         *(_cli(agent) for agent in skill_paths()),
         *(_skill(agent, path) for agent, path in skill_paths().items()),
@@ -55,6 +57,21 @@ def _config() -> Check:
         return _check("config", "ok", f"{path} has {len(load_profiles())} Profiles")
     except DlgtError as error:
         return _check("config", "fail", error.message, "correct the file")
+
+
+def _store(path: str) -> Check:
+    if not os.path.exists(path):
+        return _check("store", "skip", "there is none yet; the daemon creates it")
+    try:
+        version, sessions = examine(path)
+    except DlgtError as error:
+        return _check("store", "fail", error.message, error.context.get("hint"))
+    if (mode := stat.S_IMODE(os.stat(path).st_mode)) != 0o600:
+        return _check(
+            "store", "fail", f"{path} has mode {mode:o}", f"chmod 600 {shlex.quote(path)}"
+        )
+    size = f"{os.path.getsize(path) / 2**20:.1f} MiB"
+    return _check("store", "ok", f"{path} is sound: format {version}, {sessions} Sessions, {size}")
 
 
 def _daemon(version: str, path: str) -> Check:

@@ -1,6 +1,7 @@
 """Views for people. Everything that an agent wrote is escaped before it reaches their terminal."""
 
 import re
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -14,7 +15,7 @@ _COLOURS = {
     **dict.fromkeys(("busy", "starting", "restarting"), "cyan"),
     **dict.fromkeys(("blocked", "canceling", "canceled", "interrupted", "warn"), "yellow"),
     **dict.fromkeys(("failed", "fail"), "red"),
-    **dict.fromkeys(("stopping", "stopped", "skip"), "dim"),
+    **dict.fromkeys(("stopping", "stopped", "asleep", "skip"), "dim"),
 }
 
 
@@ -23,7 +24,7 @@ def escape(value: object) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def _print(text: object = "", *, aside: bool = False) -> None:
+def say(text: object = "", *, aside: bool = False) -> None:
     """Asides go to standard error, so that an answer can be piped by itself."""
     stream = sys.stderr if aside else sys.stdout
     stream.buffer.write(escape(text).encode(errors="replace") + b"\n")
@@ -44,7 +45,7 @@ def _table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
 
 
-def _duration(milliseconds: float) -> str:
+def duration(milliseconds: float) -> str:
     seconds = milliseconds / 1000
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= size:
@@ -52,35 +53,43 @@ def _duration(milliseconds: float) -> str:
     return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
 
 
+def _state(session: Document) -> str:
+    return "asleep" if session.get("asleep") else str(session["state"])
+
+
 def _sessions(document: Document) -> None:
     if not (sessions := document["sessions"]):
-        _print("No Sessions.")
+        say("No Sessions.")
         return
     now = time.time() * 1000
     rows = (
-        (s["alias"], s["state"], _duration(now - s["updated_at_ms"]), s["title"], s["id"])
+        (s["alias"], _state(s), duration(now - s["updated_at_ms"]), s["title"], s["id"])
         for s in sessions
     )
     _table(("ALIAS", "STATE", "FOR", "TITLE", "ID"), rows)
 
 
 def _session_line(session: Document, *, aside: bool = False) -> None:
-    _print(f"{session['alias']}  {session['state']}  {session['id']}", aside=aside)
+    say(f"{session['alias']}  {_state(session)}  {session['id']}", aside=aside)
     if blocker := session.get("blocked_on"):
-        _print(f"waiting on a {blocker['kind']}: {blocker['summary']}", aside=aside)
+        say(f"waiting on a {blocker['kind']}: {blocker['summary']}", aside=aside)
 
 
 def _result(result: Document, *, aside: bool = False) -> None:
-    took = _duration(result["completed_at_ms"] - result["started_at_ms"])
+    if result["final_text"]:
+        say(result["final_text"])
+    say(summary_of(result), aside=aside)
+
+
+def summary_of(result: Document) -> str:
+    took = duration(result["completed_at_ms"] - result["started_at_ms"])
     facts = [f"#{result['execution_seq']} {result['status']} in {took}"]
     if usage := result["usage"]:
         facts.append(f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out")
         facts += [] if usage["cost_usd"] is None else [f"${usage['cost_usd']:.4f}"]
     if result["error"] and result["status"] == "failed":
         facts.append(result["error"]["message"])
-    if result["final_text"]:
-        _print(result["final_text"])
-    _print(" · ".join(facts), aside=aside)
+    return " · ".join(facts)
 
 
 def _ran(document: Document) -> None:
@@ -97,7 +106,7 @@ def _shown(document: Document) -> None:
     rows += [("error", session["error"]["message"])] if "error" in session else []
     _table(("", ""), rows)
     if document["result"]:
-        _print()
+        say()
         _result(document["result"])
 
 
@@ -105,14 +114,16 @@ def _receipt(document: Document) -> None:
     _session_line(document["session"])
     replayed = " (replayed)" if document.get("replayed") else ""
     submission = f"{document['submission']}{replayed}"
-    _print(f"#{document['execution_seq']} {submission} · cursor {document['cursor']}")
+    execution = f"#{document['execution_seq']} " if document["execution_seq"] else ""
+    submission += ", steered" if document.get("steered") else ""
+    say(f"{execution}{submission} · cursor {document['cursor']}")
 
 
 def _event(event: Document) -> None:
     details = (event.get(name) for name in ("result_status", "reason"))
     execution = f" #{event['execution_seq']}" if "execution_seq" in event else ""
     said = "".join(f" {detail}" for detail in details if detail)
-    _print(f"{event['seq']:>5}  {event['session_id']}  {event['type']}{execution}{said}")
+    say(f"{event['seq']:>5}  {event['session_id']}  {event['type']}{execution}{said}")
 
 
 def _fetched(document: Document) -> None:
@@ -121,20 +132,20 @@ def _fetched(document: Document) -> None:
         for result in bucket["results"]:
             _result(result)
         if (screen := bucket.get("screen")) and not bucket["results"]:
-            _print("\n".join(screen["stable"] + screen["live"]))
+            say("\n".join(screen["stable"] + screen["live"]))
     more = " · there is more" if document["has_more"] else ""
-    _print(f"{document['reason']} · cursor {document['cursor']}{more}")
+    say(f"{document['reason']} · cursor {document['cursor']}{more}")
 
 
 def _canceled(document: Document) -> None:
     _session_line(document["session"])
-    _result(document["result"]) if document["result"] else _print("Nothing was running.")
+    _result(document["result"]) if document["result"] else say("Nothing was running.")
 
 
 def _models(document: Document) -> None:
-    _print(f"{document['harness']}: {document['discovery']}")
+    say(f"{document['harness']}: {document['discovery']}")
     if "error" in document:
-        _print(document["error"]["message"])
+        say(document["error"]["message"])
     rows = [
         (m["id"], m.get("display_name"), " ".join(m.get("efforts", ()))) for m in document["models"]
     ]
@@ -164,6 +175,67 @@ def _checks(document: Document) -> None:
     _table(("STATE", "CHECK", ""), rows)
 
 
+def _waited(document: Document) -> None:
+    for result in document["results"]:
+        say(result["session_id"], aside=True)
+        _result(result, aside=True)
+    if document["pending"]:
+        say(f"pending: {' '.join(document['pending'])}", aside=True)
+
+
+def _turns(document: Document) -> None:
+    for turn in document["turns"]:
+        say("\n".join(f"> {line}" for line in (turn["prompt"] or "…").splitlines()))
+        _result(turn)
+        say()
+
+
+def answering_commands(session_id: str, request: int, kind: str) -> list[str]:
+    start = f"dlgt answer {shlex.quote(session_id)} --request {request}"
+    return [f"{start} --text ANSWER" if kind == "question" else f"{start} allow", f"{start} deny"]
+
+
+def _approvals(document: Document) -> None:
+    if not document["approvals"]:
+        say("Nothing waits.")
+    for pending in document["approvals"]:
+        session_id = pending["session_id"]
+        say(f"{session_id} asks for a {pending['kind']}:")
+        # Every line is marked, so that no command can pass itself off as our own words.
+        say("\n".join(f"  │ {line}" for line in escape(pending["summary"]).split("\n")))
+        commands = answering_commands(session_id, pending["request"], pending["kind"])
+        say("\n".join(commands if pending["answerable"] else [f"dlgt attach {session_id}"]))
+        say()
+
+
+def _removed(document: Document) -> None:
+    verb = "would delete" if document["dry_run"] else "deleted"
+    for each in document["sessions"]:
+        what = "the Session and its" if each["removed"] else "its oldest"
+        say(f"{each['session_id']}  {verb} {what} {each['turns']} executions")
+        if tree := each.get("worktree"):
+            say(
+                f"kept {tree['path']}: {tree['kept']}"
+                if "kept" in tree
+                else f"removed {tree['path']}"
+            )
+    if not document["sessions"]:
+        say("Nothing to delete.")
+
+
+def _stats(document: Document) -> None:
+    rows = (
+        (
+            *(stat["name"], stat["runs"], f"{stat['success_rate']:.0%}"),
+            duration(stat["mean_duration_ms"]),
+            *(f"{stat['input_tokens']:,}", f"{stat['output_tokens']:,}"),
+            None if stat["cost_usd"] is None else f"${stat['cost_usd']:.2f}",
+        )
+        for stat in document["stats"]
+    )
+    _table(("NAME", "RUNS", "COMPLETED", "MEAN", "IN", "OUT", "COST"), rows)
+
+
 def _events(document: Document) -> None:
     for event in document["events"]:
         _event(event)
@@ -172,16 +244,18 @@ def _events(document: Document) -> None:
 def _fields(fields: Document) -> None:
     for name, value in fields.items():
         if name not in ("ok", "info"):
-            _print(f"{name}: {value}")
+            say(f"{name}: {value}")
 
 
 def _error(document: Document) -> None:
     error = document["error"]
     if "session" in document:
         _ran(document)
-    _print(f"dlgt: {error['code']}: {error['message']}", aside=True)
+    if "results" in document:
+        _waited(document)
+    say(f"dlgt: {error['code']}: {error['message']}", aside=True)
     if advice := error.get("action") or error.get("hint"):
-        _print(f"→ {advice}", aside=True)
+        say(f"→ {advice}", aside=True)
 
 
 # The first view whose fields a document has.
@@ -189,16 +263,21 @@ _VIEWS: list[tuple[set[str], Callable[[Document], None]]] = [
     ({"models"}, _models),
     ({"error"}, _error),
     ({"reason", "sessions"}, _fetched),
+    ({"dry_run"}, _removed),
+    ({"pending"}, _waited),
+    ({"turns"}, _turns),
+    ({"approvals"}, _approvals),
+    ({"stats"}, _stats),
     ({"sessions"}, _sessions),
     ({"submission"}, _receipt),
     ({"canceled"}, _canceled),
     ({"result", "execution_seq"}, _shown),
     ({"result"}, _ran),
     ({"session"}, lambda document: _session_line(document["session"])),
-    ({"stopping"}, lambda document: _print(f"{document['session_id']}  stopped")),
+    ({"stopping"}, lambda document: say(f"{document['session_id']}  stopped")),
     ({"events"}, _events),
     ({"event"}, lambda document: _event(document["event"])),
-    ({"lines"}, lambda document: _print("\n".join(document["lines"]))),
+    ({"lines"}, lambda document: say("\n".join(document["lines"]))),
     ({"harnesses"}, _harnesses),
     ({"profiles"}, _profiles),
     ({"profile"}, lambda document: _fields(document["profile"])),
@@ -210,4 +289,4 @@ _VIEWS: list[tuple[set[str], Callable[[Document], None]]] = [
 def print_view(document: Document) -> None:
     next(view for fields, view in _VIEWS if fields <= document.keys())(document)
     if notice := document.get("info"):
-        _print(f"dlgt {notice['latest_version']} is out: {notice['command']}", aside=True)
+        say(f"dlgt {notice['latest_version']} is out: {notice['command']}", aside=True)

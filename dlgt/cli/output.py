@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _PLAIN_REPLY = b'{"id":1,"result":{'
 # These tell of the work and not of the error, so they stand beside it, as they do on success.
-_BESIDE_THE_ERROR = ("session", "result")
+_BESIDE_THE_ERROR = ("session", "result", "results", "pending")
 
 
 class Output:
@@ -52,7 +52,26 @@ class Output:
         text = json.dumps(document, ensure_ascii=False, indent=indent, separators=separators)
         self.write(text.encode(errors="replace") + b"\n")
 
+    def reporting_status(self) -> "_StatusReports":
+        return _StatusReports(self)
+
     def report_status(self, state: str) -> None:
         """Tell a person's terminal how a long wait is going (OSC 7501)."""
         if self.is_human and sys.stdout.isatty():
             self.write(f"\x1b]7501;state={state}:app=dlgt\x1b\\".encode())
+
+
+class _StatusReports:
+    """`contextlib` would be an import that no other quick command needs."""
+
+    def __init__(self, output: Output) -> None:
+        self._output = output
+
+    def __enter__(self) -> None:
+        self._output.report_status("working")
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        ending = "done" if error is None else "clear"
+        if isinstance(error, DlgtError):
+            ending = "blocked" if error.code == "SESSION_BLOCKED" else "error"
+        self._output.report_status(ending)

@@ -1,10 +1,8 @@
 """Reading a command line against the table. argparse would take as long as the rest of a call."""
 
 from dlgt.cli.table import ALIASES, COMMANDS, COMMON_OPTIONS, PROMPT, Command, Option
+from dlgt.config.durations import DURATION, is_number, parse_duration
 from dlgt.protocol.errors import invalid, nearest
-
-_UNIT_MS = {"ms": 1, "": 1000, "s": 1000, "m": 60_000, "h": 3_600_000}
-_MAX_DIGITS = 15
 
 
 class Invocation:
@@ -29,23 +27,16 @@ class Invocation:
     def number(self, flag: str) -> int | None:
         if (text := self.text(flag)) is None:
             return None
-        if not _is_number(text):
+        if not is_number(text):
             raise invalid(f"{flag} takes a whole number, not {text[:40]!r}")
         return int(text)
 
     def milliseconds(self, flag: str) -> int | None:
         if (text := self.text(flag)) is None:
             return None
-        digits = text.rstrip("msh")
-        if not _is_number(digits) or text[len(digits) :] not in _UNIT_MS:
-            raise invalid(
-                f"{flag} takes a duration such as 500ms, 30s, 15m or 2h, not {text[:40]!r}"
-            )
-        return int(digits) * _UNIT_MS[text[len(digits) :]]
-
-
-def _is_number(text: str) -> bool:
-    return text.isascii() and text.isdigit() and len(text) <= _MAX_DIGITS
+        if (milliseconds := parse_duration(text)) is None:
+            raise invalid(f"{flag} takes {DURATION}, not {text[:40]!r}")
+        return milliseconds
 
 
 def find_command(name: str) -> Command:
@@ -76,6 +67,10 @@ def parse(argv: list[str]) -> Invocation:
             )
         if invocation.has(flag) and not option.repeats:
             raise invalid(f"{flag} is given twice")
+        # Unless the prompt is marked off, a word after such an option is part of the prompt.
+        if option.value.startswith("[") and option.value[1] != "=" and not equals:
+            is_value = remaining and remaining[-1][:1] != "-" and {"--", "--stdin"} & set(argv)
+            equals, value = "=", remaining.pop() if is_value else ""
         value = _value_of(option, value if equals else None, remaining)
         invocation.options.setdefault(flag, []).append(value)
     _place_words(invocation, words, argv[len(before_prompt) + 1 :])
@@ -102,7 +97,7 @@ def _place_words(invocation: Invocation, words: list[str], after_dashes: list[st
     names = [name for name in command.arguments if name != PROMPT]
     if PROMPT in command.arguments:
         words, invocation.prompt_words = words[: len(names)], words[len(names) :] + after_dashes
-    elif len(words := words + after_dashes) > len(names):
+    elif len(words := words + after_dashes) > len(names) and not "".join(names).endswith("..."):
         raise invalid(f"{command.name} does not expect {words[len(names)][:40]!r}")
     for name, word in zip(names, words, strict=False):
         if "|" in name and word not in (choices := name.strip("[]").split("|")):

@@ -17,7 +17,8 @@ from dlgt.protocol.errors import DlgtError, invalid
 from dlgt.protocol.limits import MAX_LINE_BYTES
 
 _PROMPTING = ("session.create", "session.send", "session.run")
-_LAUNCHING = (*_PROMPTING, "session.restart", "model.list")
+_LAUNCHING = (*_PROMPTING, "session.restart", "session.fork", "model.list")
+_STREAMS = ("event.subscribe", "session.follow")
 
 
 def rpc(invocation: Invocation, output: Output) -> None:
@@ -37,10 +38,11 @@ def rpc(invocation: Invocation, output: Output) -> None:
             params = _with_defaults(method, params)
             connection, reply = exchange(paths, method, params, spawn=spawn, call_id=call_id)
             output.write(reply)
-            if method == "event.subscribe" and "result" in json.loads(reply):
+            if method in _STREAMS and "result" in json.loads(reply):
                 while event := next_streamed_line(connection):
                     output.write(event)
-                return
+                if method == "event.subscribe":
+                    return
             connection.close()
         except DlgtError as error:
             _print(output, {"id": call_id, "error": error.fields()})

@@ -14,9 +14,11 @@ from dlgt.protocol.errors import DlgtError, invalid
 
 def server(invocation: Invocation, output: Output) -> None:
     paths = Paths.from_environment()
+    if invocation.has("--grace") and invocation.argument() != "stop":
+        raise invalid("--grace goes only with stop")
     match invocation.argument(), invocation.has("--foreground"):
         case "stop", False:
-            described = stop_daemon(paths)
+            described = stop_daemon(paths, invocation.milliseconds("--grace"))
             output.succeed({"stopped": described is not None, **(described or {})})
         case "stop", True:
             raise invalid("--foreground does not go with stop")

@@ -2,7 +2,7 @@
 
 
 class Option:
-    """`value` is its placeholder in help; one in brackets may be left out, and needs `=`."""
+    """`value` is its placeholder in help; one in brackets may be left out."""
 
     __slots__ = ("flag", "help", "repeats", "required", "value")
 
@@ -30,6 +30,7 @@ class Command:
 
 
 PROMPT = "[PROMPT]..."
+BUILT_IN_HARNESSES = ("codex", "claude", "grok", "opencode", "gemini", "api")
 ALIASES = {"ls": "list"}
 COMMON_OPTIONS = (
     Option("--pretty", "Indent the JSON"),
@@ -43,15 +44,28 @@ _REQUEST_ID = Option("--request-id ID", _REQUEST_ID_HELP, required=True)
 _NAMING = (
     Option("--alias @ALIAS", "An exact alias; otherwise one is made from the title"),
     Option("--profile NAME", "Launch options from the config file"),
-    Option("--harness codex|claude", "The agent CLI to run"),
+    Option("--harness HARNESS", "The agent to run; `dlgt harnesses` lists them"),
+    Option("--worktree [BRANCH]", "Work in a new git worktree, on this branch or a new one"),
 )
-CHOICES = (
+_MODEL = (
     Option("--model MODEL", "The model; otherwise the provider's default"),
     Option("--effort LEVEL", "The reasoning effort; otherwise the provider's default"),
+)
+CHOICES = (
     Option("--cwd DIR", "Where it works; otherwise the current directory"),
     Option("--approval auto|manual|full", "Unattended but guarded (the default), ask, or no guard"),
     Option("--no-auto-approve", "The same as --approval manual"),
-    Option("--harness-option KEY=VALUE...", "Give Claude Code --KEY=VALUE; `KEY=` gives --KEY"),
+    Option(
+        "--harness-option KEY=VALUE...", "An option of the Harness; Claude Code gets --KEY=VALUE"
+    ),
+    Option("--tools NAMES", "api: the tools that it has, with commas between"),
+    Option("--approve NAMES", "api: the tools whose calls need approval"),
+    Option("--instructions TEXT", "Add to its system prompt"),
+    Option("--instructions-file FILE", "The same, from a file"),
+    Option("--budget-tokens COUNT", "Fail once the Session has used this many tokens"),
+    Option("--turn-budget-tokens COUNT", "Fail an execution that uses this many"),
+    Option("--time-limit DURATION", "Fail an execution that takes this long"),
+    Option("--keep-turns COUNT", "Store only the newest executions"),
 )
 LAUNCH = (
     Option("--startup-timeout DURATION", "How long it may take to start (60s)"),
@@ -74,6 +88,7 @@ _COMMANDS = (
         Option("--detach", "Print the receipt, and do not wait"),
         Option("--keep", "Do not stop a Session that this call launched"),
         Option("--timeout DURATION", "Stop waiting after this long; the work goes on"),
+        *_MODEL,
         *CHOICES,
         *LAUNCH,
         _STDIN,
@@ -87,6 +102,7 @@ _COMMANDS = (
         Option("--title TITLE", "A description, which need not be unique", required=True),
         _REQUEST_ID,
         *_NAMING,
+        *_MODEL,
         *CHOICES,
         *LAUNCH,
         _STDIN,
@@ -107,10 +123,15 @@ _COMMANDS = (
         "Send work to an existing idle Session or --resume a provider conversation",
         _REQUEST_ID,
         Option("--resume", "Launch the conversation again if it is not live"),
+        Option("--delivery reject|queue|steer|replace|note", "What to do if it is busy (reject)"),
+        Option("--execution SEQ", "With steer: join this execution, or send nothing"),
+        *_MODEL,
         *CHOICES,
         *LAUNCH,
         _STDIN,
-        notes="Launch options need --resume. A Session that is not idle refuses, with no effect.",
+        notes="If it is busy: `reject` refuses, `queue` runs afterwards, `steer` joins the\n"
+        "execution, `replace` cancels it, and `note` adds to the next model call.\n"
+        "Launch options need --resume; `api` takes --model and --effort for one turn.",
     ),
     Command(
         "DELEGATION",
@@ -128,11 +149,69 @@ _COMMANDS = (
     ),
     Command(
         "DELEGATION",
+        "wait [SESSION]...",
+        "coordinate:wait",
+        "Wait for the results of Sessions or requests",
+        Option("--request-id ID...", "Wait for this request's execution"),
+        Option("--any", "Return as soon as one has a result"),
+        Option("--timeout DURATION", "Stop waiting after this long; 0 looks once"),
+        notes="It exits 0 only if all that it got is `completed`. A blocked one ends the wait.",
+    ),
+    Command(
+        "DELEGATION",
+        "follow [SESSION]",
+        "follow:follow",
+        "Replay, then stream messages, tool calls and results",
+        Option("--all", "Every Session, until interrupted"),
+        Option("--after SEQ", "Only items after this one"),
+        notes="It prints an item a line. For one Session it ends with the execution.",
+    ),
+    Command(
+        "DELEGATION",
+        "fork SESSION",
+        "delegate:fork",
+        "Create an idle Session with a copy of the conversation",
+        _REQUEST_ID,
+        Option("--title TITLE", "A description"),
+        Option("--alias @ALIAS", "An exact alias"),
+        Option("--cwd DIR", "Where it works; otherwise where the original does"),
+        Option("--at SEQ", "api: copy only up to the end of this execution"),
+        *LAUNCH,
+    ),
+    Command(
+        "DELEGATION",
         "cancel SESSION",
         "sessions:cancel",
         "Interrupt the active execution",
         Option("--timeout DURATION", "How long to wait for the provider to confirm (30s)"),
+        Option("--queued", "Drop the prompts that wait too; each ends as `canceled`"),
         notes="The execution's commands and subagents end too. The Session goes back to idle.",
+    ),
+    Command(
+        "APPROVALS",
+        "approvals [SESSION]",
+        "coordinate:approvals",
+        "List the requests and questions that wait",
+        Option("--full", "Do not shorten their details"),
+    ),
+    Command(
+        "APPROVALS",
+        "answer SESSION [allow|deny]",
+        "coordinate:answer",
+        "Answer a request or a question",
+        Option("--request N", "Its number, from `approvals`", required=True),
+        Option("--reason TEXT", "With deny: tell the agent why"),
+        Option("--text TEXT", "The answer to a question"),
+        notes="It returns once that request no longer blocks. A stale number is NOT_FOUND.",
+    ),
+    Command(
+        "APPROVALS",
+        "approver",
+        "approver:approver",
+        "Let a model decide each request that waits",
+        Option("--judge PROFILE", "The Profile that judges", required=True),
+        Option("--note FILE", "Your guidance for the judge"),
+        notes="It prints a decision a line, until interrupted. What is unclear is left waiting.",
     ),
     Command(
         "SESSIONS",
@@ -141,6 +220,9 @@ _COMMANDS = (
         "List Sessions",
         Option("--all", "Stopped and failed ones too"),
         Option("--all-versions", "Ask the daemon of every version that is running"),
+        Option("--name GLOB", "Only those whose alias or title matches"),
+        Option("--state STATE", "Only those in this state"),
+        Option("--limit COUNT", "Only the newest"),
     ),
     Command("SESSIONS", "show SESSION", "sessions:show", "Show Session state and latest result"),
     Command(
@@ -158,6 +240,48 @@ _COMMANDS = (
         "Stop the Session",
         Option("--force", "Kill it without first asking it to exit"),
         notes="It returns once every process of the Session is gone.",
+    ),
+    Command(
+        "SESSIONS",
+        "sleep SESSION",
+        "sessions:sleep",
+        "End an idle Session's processes until it is next needed",
+        notes="It stays `idle`, with `asleep: true`. `send` and `attach` wake it.",
+    ),
+    Command(
+        "RECORDS",
+        "turns SESSION",
+        "records:turns",
+        "List executions with their prompts and results",
+        Option("--after SEQ", "Only executions after this one"),
+        Option("--limit COUNT", "At most this many (50, up to 1000)"),
+        Option("--newest", "The last ones, and not the first"),
+    ),
+    Command(
+        "RECORDS",
+        "stats",
+        "records:stats",
+        "Add up runs, success, duration, tokens and cost",
+        Option("--by profile|harness|model", "What to group by (harness)"),
+        Option("--since DURATION", "Only executions that ended within this time"),
+    ),
+    Command(
+        "RECORDS",
+        "rm SESSION",
+        "records:remove",
+        "Delete the records of a Session that is not running",
+        notes="Its worktree goes too, unless that would lose work; the reply says what was kept.",
+    ),
+    Command(
+        "RECORDS",
+        "prune [SESSION]",
+        "records:prune",
+        "Delete old executions of Sessions that are not running",
+        Option("--keep-turns COUNT", "Keep this many of each Session"),
+        Option(
+            "--older-than DURATION", "Delete what ended longer ago, and Sessions with nothing newer"
+        ),
+        Option("--dry-run", "Only say what would go"),
     ),
     Command(
         "OBSERVABILITY",
@@ -188,7 +312,7 @@ _COMMANDS = (
         "models",
         "discover:models",
         "Discover Harness models",
-        Option("--harness codex|claude", "Only this Harness"),
+        Option("--harness HARNESS", "Only this Harness"),
         Option("--include-hidden", "Models that Codex hides too"),
     ),
     Command(
@@ -221,6 +345,7 @@ _COMMANDS = (
         "server:server",
         "Run or stop the daemon",
         Option("--foreground", "Run it in this process"),
+        Option("--grace DURATION", "With stop: take no new work, and let what runs finish first"),
         notes="It starts when needed, and exits after 5 minutes with no Session and no client.",
     ),
     Command("RUNTIME", "update", "update:update", "Install the latest release and embedded Skills"),

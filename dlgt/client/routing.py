@@ -1,6 +1,9 @@
 """Choosing the daemon to ask. Each version has its own, and an older one may own a Session."""
 
+import json
+
 from dlgt.client.connection import Connection, Unheard, connect, connect_if_running
+from dlgt.config.settings import with_settings
 from dlgt.paths import Paths
 from dlgt.protocol.errors import DlgtError
 
@@ -16,6 +19,7 @@ def exchange(
     paths: Paths, method: str, params: object, *, spawn: bool = True, call_id: object = 1
 ) -> tuple[Connection, bytes]:
     """Send one call to the right daemon. Returns the open connection and the reply's line."""
+    params = with_settings(method, params) if isinstance(params, dict) else params
     fields = params if isinstance(params, dict) else {}
     address = fields.get("session")
     may_launch = method in ("session.run", "session.restart") or bool(fields.get("resume"))
@@ -24,7 +28,11 @@ def exchange(
         owner = _owner(paths, address, may_launch=may_launch) if isinstance(address, str) else None
         connection = (connect_if_running(owner) if owner else None) or connect(paths, spawn=spawn)
         try:
-            return connection, connection.exchange(method, params, call_id)
+            reply = connection.exchange(method, params, call_id)
+            if b'"owner_socket"' in reply[-4096:] and (other := _named_owner(reply)):
+                connection.close()
+                connection, reply = other, other.exchange(method, params, call_id)
+            return connection, reply
         except DlgtError:
             connection.close()
             raise
@@ -33,6 +41,12 @@ def exchange(
         return attempt()
     except Unheard:  # it was exiting, as it does when idle
         return attempt()
+
+
+def _named_owner(reply: bytes) -> Connection | None:
+    """A daemon that finds the Session, or the caller, to be another's says whose."""
+    path = json.loads(reply).get("error", {}).get("owner_socket")
+    return connect_if_running(path) if path else None
 
 
 def survey(paths: Paths, path: str, method: str, params: dict[str, object]) -> "Any":

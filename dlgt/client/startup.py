@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import json
 import os
 import subprocess
 import sys
@@ -51,11 +52,13 @@ def start_daemon(paths: Paths) -> Connection:
             ).stdout.decode(errors="replace")
         if report == "ready" and (connection := connect_if_running(paths.socket)):
             return connection
+    if report.startswith("{"):
+        raise DlgtError(**json.loads(report))
     message = f"the daemon did not start: {report or 'it exited'}"
     raise DlgtError("RPC_UNAVAILABLE", message, hint=f"see {paths.stderr}")
 
 
-def stop_daemon(paths: Paths) -> dict[str, Any] | None:
+def stop_daemon(paths: Paths, grace_ms: int | None = None) -> dict[str, Any] | None:
     """Stop it and wait until it is gone. Returns its description, if one was running."""
     if not os.path.exists(paths.private):
         return None
@@ -64,7 +67,7 @@ def stop_daemon(paths: Paths) -> dict[str, Any] | None:
             return None
         described: dict[str, Any] | None = None
         with contextlib.closing(connection), contextlib.suppress(Unheard):  # it is exiting anyway
-            described = connection.call("server.stop", {})
+            described = connection.call("server.stop", {"grace_ms": grace_ms})
         with open(paths.daemon_lock, "rb") as alive:
             fcntl.flock(alive, fcntl.LOCK_SH)
     return described

@@ -2,7 +2,8 @@
 
 import pytest
 
-from dlgt.config.profiles import config_path, find_profile, load_profiles
+from dlgt.config.profiles import find_profile, load_profiles
+from dlgt.paths import config_path
 from dlgt.protocol.errors import DlgtError
 
 CLEAN = '''\

@@ -1,7 +1,7 @@
 import pytest
 import trio
-
 from dlgt.daemon.receipts import Receipts
+
 from dlgt.protocol.errors import DlgtError
 from dlgt.protocol.requests import Send
 
