@@ -1,0 +1,1 @@
+"""The providers' wire formats. They do no I/O."""

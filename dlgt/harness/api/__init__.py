@@ -1,0 +1,1 @@
+"""The `api` Harness: the daemon's side of the built-in agent."""
