@@ -14,7 +14,13 @@ nox.options.reuse_venv = "yes"
 TOOLS = Path(".tools").resolve()
 CONSTRAINTS = Path("constraints.txt")
 PROJECT = nox.project.load_toml("pyproject.toml")
-PINNED_CLIS = {"@anthropic-ai/claude-code": "2.1.358", "@openai/codex": "0.177.4"}
+PINNED_CLIS = {
+    "@anthropic-ai/claude-code": "2.1.358",
+    "@openai/codex": "0.177.4",
+    "@xai-official/grok": "1.0.41",
+}
+# Too slow to start, and too large, for every run.
+OTHER_CLIS = ("opencode-ai", "@google/gemini-cli")
 
 
 @nox.session
@@ -28,8 +34,9 @@ def newest(session: nox.Session) -> None:
     """Run the end-to-end tests on the newest agent CLIs."""
     versions = {
         name: output_of(session, require(session, "npm"), "view", name, "version")
-        for name in PINNED_CLIS
+        for name in (*PINNED_CLIS, *OTHER_CLIS)
     }
+    session.env["DLGT_TEST_EVERY_CLI"] = "1"
     run_pytest(session, versions, session.posargs or ["tests/e2e"])
 
 
@@ -110,7 +117,14 @@ def install_clis(session: nox.Session, versions: dict[str, str]) -> None:
         (folder / "package.json").write_text(json.dumps(manifest))
         npm = require(session, "npm")
         session.run(
-            npm, "install", "--prefix", str(folder), "--no-audit", "--no-fund", external=True
+            npm,
+            "install",
+            "--prefix",
+            str(folder),
+            "--no-audit",
+            "--no-fund",
+            external=True,
+            env={"GROK_HOME": str(folder / "grok")},  # or its script installs into the user's home
         )
         done.touch()
     session.env["PATH"] = f"{folder / 'node_modules' / '.bin'}{os.pathsep}{os.environ['PATH']}"

@@ -80,7 +80,7 @@ def _block(answer: Answer, offered: list[str]) -> Json:
         "AGENT": ("Agent", {"description": "scripted", "prompt": answer.argument}),
     }
     name, arguments = calls.get(answer.tool, ("Bash", {"command": answer.argument}))
-    if "shell" in offered:
+    if "shell" in offered or answer.tool == "CALL":
         name, arguments = call_of(answer, offered)
     return {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": arguments}
 

@@ -20,6 +20,9 @@ from dlgt.testing.model.tools import call_of
 # Grok wraps a prompt, and sends its own context as user messages.
 _QUERY = re.compile(r"(?s)<user_query>\n(.*)\n</user_query>")
 _INJECTED = re.compile(r"\s*<(system-reminder|user_info)>")
+_REPORT = re.compile(
+    r"(?s)<system-reminder>.*?(?:=== Output ===\n(.*?)\n\n<subagent|Background task .*?(completed))"
+)
 _USAGE = {
     "prompt_tokens": INPUT_TOKENS,
     "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
@@ -41,19 +44,25 @@ def _prompt_in(text: str) -> str | None:
 
 
 def read(body: Json) -> Request | Answer:
-    """A request with no tools is the CLI's own, and has a fixed answer."""
+    """A request with no tools is the CLI's own. Grok's classifier stops only REVIEW_DENY."""
+    if "shouldBlock" in json.dumps(body.get("response_format")):
+        action = _text(body["messages"][-1]["content"]).rpartition("## Proposed action")[2]
+        verdict = {"thinking": "", "shouldBlock": "REVIEW_DENY" in action, "reason": "scripted"}
+        return Answer(json.dumps(verdict))
     if not body.get("tools"):
         return Answer("ok")
     prompts: list[str] = []
-    result = None
+    result = report = None
     for message in body["messages"]:
         text = _text(message.get("content"))
         if message["role"] == "tool":
             result = text.removeprefix("exit: 0\n").strip()
+        elif message["role"] == "user" and (found := _REPORT.match(text)):
+            report = found[1] or found[2]
         elif message["role"] == "user" and (prompt := _prompt_in(text)):
             prompts.append(prompt)
-            result = None
-    return Request(prompts[-1] if prompts else "", len(prompts), result, None, body)
+            result = report = None
+    return Request(prompts[-1] if prompts else "", len(prompts), result, report, body)
 
 
 def error(status: int) -> Json:

@@ -66,7 +66,7 @@ def _item(body: Json, answer: Answer) -> Json:
         }
     call = {"type": "function_call", "call_id": f"call_{uuid.uuid4().hex}"}
     offered = [tool.get("name") for tool in body.get("tools") or ()]
-    if "shell" in offered:
+    if "shell" in offered or answer.tool == "CALL":
         name, chosen = call_of(answer, offered)
         return call | {"name": name, "arguments": json.dumps(chosen)}
     if answer.tool == "AGENT":

@@ -13,7 +13,7 @@ Json = dict[str, Any]
 INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 120, 20, 7
 # What the model says before a tool call, in the formats that narrate.
 NARRATION = "Let me see."
-_TOOLS = ("BASH", "ESCALATE", "BACKGROUND", "ASK", "AGENT")
+_TOOLS = ("CALL", "BASH", "ESCALATE", "BACKGROUND", "ASK", "AGENT")
 
 
 @frozen

@@ -1,5 +1,7 @@
 """Which of an agent's tools carries out a directive."""
 
+import json
+
 from dlgt.testing.model.plan import Answer, Json
 
 _DESCRIBED = {"description": "scripted"}
@@ -20,6 +22,9 @@ _COLOURS = [{"label": "Red", "description": "Warm"}, {"label": "Blue", "descript
 
 def call_of(answer: Answer, offered: list[str]) -> tuple[str, Json]:
     """The tool's name and its arguments."""
+    if answer.tool == "CALL":
+        name, _, arguments = answer.argument.partition(" ")
+        return name, json.loads(arguments or "{}")
     if answer.tool == "ASK":
         question = {"question": "Which colour?", "options": _COLOURS}
         return "ask_user_question", {"questions": [question]}

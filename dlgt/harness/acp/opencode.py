@@ -1,0 +1,96 @@
+"""opencode. Every quirk here was seen in 1.19.6."""
+
+import json
+import secrets
+from typing import ClassVar
+
+from attrs import evolve
+
+from dlgt.harness.acp.dialect import Dialect
+from dlgt.harness.acp.execution import Execution
+from dlgt.harness.acp.messages import count_of, dig
+from dlgt.harness.acp.worker import AcpWorker
+from dlgt.harness.interface import Conversation, HarnessError, Prompt, Unsupported
+from dlgt.jsonrpc import Incoming, Json
+from dlgt.protocol.replies import Ability, Approval, Cause, Failure, Usage
+
+_CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+# It allows nearly everything by default. The last rule that matches wins, and a rule keeps the
+# place of the user's own with that name, so these have names that are not the usual ones.
+_ASKING = {
+    **dict.fromkeys(("bash*", "edit*", "webfetch*"), "ask"),
+    "*_*": "ask",  # the tools of MCP servers, and paths outside the workspace
+    "task*": "deny",  # a subagent's requests never reach the client, so it would hang
+}
+_ALLOWING = {"**": "allow"}
+# It calls the model again, for ever, when a stream ends with no finish reason.
+_MAX_MESSAGES_IN_A_ROW = 5
+_LOOPING = Failure(Cause.PROVIDER_ERROR, "the model's streams keep ending before its answer does")
+
+
+class Opencode(Dialect):
+    abilities = (
+        *(Ability.RESUME, Ability.STEER, Ability.NOTE, Ability.FORK, Ability.ANSWER),
+        *(Ability.INSTRUCTIONS, Ability.EFFORT, Ability.CONFINED),
+    )
+    approvals: ClassVar[dict[str, str]] = {
+        "auto": "it asks, having no guard of its own",
+        "manual": "it asks",
+        "full": "everything is allowed",
+    }
+
+    def environment(self) -> dict[str, str]:
+        variables = {
+            # `opencode acp` also serves HTTP on loopback, by default to anybody.
+            "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe(),
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            _CONFIG_VARIABLE: json.dumps(self._config()),
+        }
+        return variables | ({"OPENCODE_DISABLE_PROJECT_CONFIG": "1"} if self.spec.confined else {})
+
+    def _config(self) -> Json:
+        """Ours, on top of any that the launch environment has."""
+        try:
+            config: Json = json.loads(self.workplace.environment.get(_CONFIG_VARIABLE) or "{}")
+            is_full = self.spec.approval is Approval.FULL
+            for agent in ("build", "general", "explore") if is_full else ("build",):
+                rules = config.setdefault("agent", {}).setdefault(agent, {})
+                rules.setdefault("permission", {}).update(_ALLOWING if is_full else _ASKING)
+            if self.spec.instructions:
+                (path := self.workplace.directory / "rules.md").write_text(self.spec.instructions)
+                config.setdefault("instructions", []).append(str(path))
+        except (ValueError, AttributeError):
+            raise HarnessError(
+                f"{_CONFIG_VARIABLE} is not plain JSON that dlgt can add to"
+            ) from None
+        return config
+
+    def asking_mode(self, offered: list[str]) -> str | None:
+        """Its modes are its agents, and the rules above are this one's."""
+        return "build"
+
+    async def open(self, conversation: Conversation | None) -> Json:
+        """Elsewhere, it works in the old directory, and takes no notice of permission replies."""
+        directory = conversation and await self.directory_of(conversation.id)
+        if conversation and not conversation.fork and directory not in (None, str(self.spec.cwd)):
+            raise Unsupported(f"can resume that conversation only in {directory}")
+        return await super().open(conversation)
+
+    def on_message(self, message: Incoming, worker: AcpWorker) -> bool:
+        if worker.active and worker.active.messages_in_a_row > _MAX_MESSAGES_IN_A_ROW:
+            worker.active.abandon(_LOOPING)
+        return False
+
+    def usage_in(self, result: Json, execution: Execution) -> Usage | None:
+        """It reports only the last call, and leaves cached tokens out of the input."""
+        usage = super().usage_in(result, execution)
+        is_only_call = execution.prompts == execution.messages_in_a_row == 1
+        if usage is None or execution.tool_calls or not is_only_call:
+            return None
+        cached = usage.cached_input_tokens + count_of(dig(result, "usage"), "cachedWriteTokens")
+        return evolve(usage, input_tokens=usage.input_tokens + cached)
+
+    async def steer(self, text: str, worker: AcpWorker) -> bool:
+        """A second prompt joins the turn, or follows it if it comes too late."""
+        worker.send_prompt(Prompt(text), [])
+        return True
