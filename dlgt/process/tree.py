@@ -57,6 +57,7 @@ class Program:
     input_fd: int
     error_fd: int
     _started_at: float = field(factory=time.time)
+    returncode: int | None = None  # set by `wait`; negative for a signal
 
     async def wait(self) -> str:
         """Wait for the command to exit, and describe how it did. Call this once."""
@@ -70,9 +71,17 @@ class Program:
                 pid, _, code = line.partition(b" ")
                 own_pid = own_pid or pid
                 if code and pid == own_pid:
-                    if int(code) < 0:
-                        return f"was killed by signal {-int(code)}"
-                    return f"exited with status {int(code)}"
+                    self.returncode = status = int(code)
+                    if status < 0:
+                        return f"was killed by signal {-status}"
+                    return f"exited with status {status}"
+
+    async def until_deserted(self) -> None:
+        """After `wait`: return once nothing that the command started is left."""
+        while True:
+            await trio.lowlevel.wait_readable(self._reports)
+            if not os.read(self._reports, 4096):
+                return
 
     async def end_commands(self, since: float) -> None:
         """Kill the commands that it has started since that time of day."""
