@@ -52,10 +52,11 @@ def lint(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def demo(session: nox.Session) -> None:
-    """Delegate to both agent CLIs, offline, with a scripted model."""
+    """Take an offline tour with a scripted model. `clis` adds the agent CLIs, which need Node."""
     install_dlgt(session)
-    install_clis(session, PINNED_CLIS)
-    session.run("dlgt", "demo", *session.posargs)
+    if "clis" in session.posargs:
+        install_clis(session, PINNED_CLIS)
+    session.run("dlgt", "demo")
 
 
 @nox.session(default=False)

@@ -52,7 +52,7 @@ async def compact(
     return evolve(
         context.opening,
         start=cut,
-        summary=clip(summary.strip() or source, window // 2),
+        summary=clip(summary.strip() or clip(source, _LEAST_BYTES), window // 2),
         notes=context.kept_notes(),
         prompt=clip(_lost_prompt(context, cut), window // 4),
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,8 +22,8 @@ You are a coding agent, working in {cwd}. Another program gave you this task, an
 to answer questions. Do the work, check it, and end with a message that stands by itself: only
 your last message is passed on."""
 _DELEGATION = """\
-To hand part of the work to another agent, run `dlgt run --harness api -- 'PROMPT'` in the shell.
-`dlgt skill` explains the rest."""
+To hand work to another agent, run `dlgt run --harness api --model {model} -- 'PROMPT'` in the
+shell. `dlgt skill` explains the rest."""
 
 
 def compose_system(settings: Settings) -> str:
@@ -32,9 +33,10 @@ def compose_system(settings: Settings) -> str:
         if len(section) <= room:
             sections.append(section)
             room -= len(section)
+    delegation = _DELEGATION.format(model=shlex.quote(settings.model))
     parts = [
         _PREAMBLE.format(cwd=settings.cwd),
-        _DELEGATION if "shell" in settings.options.tools else None,
+        delegation if "shell" in settings.options.tools else None,
         *reversed(sections),
         settings.instructions,
     ]

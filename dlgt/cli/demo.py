@@ -1,4 +1,4 @@
-"""`demo`: a short delegation on the real CLIs, with a scripted model and a throwaway home."""
+"""`demo`: a short delegation, with a scripted model and a throwaway home."""
 
 import shlex
 import shutil
@@ -10,18 +10,20 @@ from dlgt.protocol.errors import DlgtError
 from dlgt.testing.isolation import isolate
 from dlgt.testing.rig import Rig
 
-_PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
+_CLIS = ("claude", "codex")
 _INTRODUCTION = """\
-The agent CLIs below are real. The model is scripted: it does what SAY: and BASH: in a prompt
-tell it. It all runs in a throwaway home, with no account and no network.
+The agents below are real: dlgt's own (`api`), then Claude Code and Codex if they are installed.
+The model is scripted: it does what SAY: and BASH: in a prompt tell it. It all runs in a throwaway
+home, with no account and no network.
 """
 
 
 def _tour(harness: str) -> list[str]:
     alias = f"@{harness}"
+    model = " --model anthropic/scripted" if harness == "api" else ""
     fetch = f"fetch {alias} --until result --wait 1m --no-screen"
     return [
-        f"new --harness {harness} --title demo --alias {alias} --request-id {harness}-1"
+        f"new --harness {harness}{model} --title demo --alias {alias} --request-id {harness}-1"
         " -- 'SAY:Hello from a live subagent.'",
         fetch,
         f"send {alias} --request-id {harness}-2 -- 'BASH:echo $((6 * 7))'",
@@ -33,9 +35,7 @@ def _tour(harness: str) -> list[str]:
 
 
 def demo(invocation: Invocation, output: Output) -> None:
-    if not (installed := [name for name in _PACKAGES if shutil.which(name)]):
-        hint = f"npm install -g {' '.join(_PACKAGES.values())}"
-        raise DlgtError("UNSUPPORTED", "neither claude nor codex is on PATH", hint=hint)
+    installed = ["api", *filter(shutil.which, _CLIS)]
     isolate()
     output.write(_INTRODUCTION.encode())
     with Rig(real=True) as rig:

@@ -23,7 +23,7 @@ ACP_COMMANDS = {
     "gemini": ("gemini", "--acp"),
 }
 # The class of each, in the `harness` module of the package with its name.
-_CLASSES = {"codex": "Codex", "claude": "Claude"}
+_CLASSES = {"codex": "Codex", "claude": "Claude", "api": "Api"}
 # It is the first part of a Session's id, where `internal` stands for a launch.
 _NAME = re.compile(r"(?!internal$)[a-z][a-z0-9_-]{0,31}")
 _log = logging.getLogger(__name__)

@@ -3,6 +3,7 @@
 import argparse
 import platform
 
+import api
 import footprint
 import latency
 import load
@@ -11,7 +12,13 @@ import terminal
 
 from dlgt.testing.isolation import isolate
 
-BENCHMARKS = {"latency": latency, "footprint": footprint, "load": load, "terminal": terminal}
+BENCHMARKS = {
+    "latency": latency,
+    "footprint": footprint,
+    "load": load,
+    "terminal": terminal,
+    "api": api,
+}
 
 
 def main():

@@ -19,6 +19,7 @@ import attrs
 
 from dlgt.testing.model import anthropic, chat, gemini, openai
 from dlgt.testing.model.plan import INPUT_TOKENS, Answer, Json, Request, plan, verdict
+from dlgt.testing.model.strict import violation
 from dlgt.testing.script import parse_directives
 
 _FORMATS = {"/v1/messages": anthropic, "/v1/responses": openai, "/v1/chat/completions": chat}
@@ -136,6 +137,12 @@ class _Handler(BaseHTTPRequestHandler):
     server: _Server
     disable_nagle_algorithm = True
 
+    def do_GET(self) -> None:
+        if self.path.partition("?")[0] == "/v1/models":
+            self._send(200, {"data": [{"id": "scripted"}, {"id": "scripted-too"}]})
+        else:
+            self.send_error(404)
+
     def do_POST(self) -> None:
         with contextlib.suppress(ConnectionError, json.JSONDecodeError):  # the client has gone
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -144,7 +151,12 @@ class _Handler(BaseHTTPRequestHandler):
                 "/gate": self._answer_at_gate,
                 "/v1/messages/count_tokens": self._count_tokens,
             }
-            if (path := self.path.partition("?")[0]) in _FORMATS:
+            path = self.path.partition("?")[0]
+            # Only the SDKs' requests: the vendors' CLIs use betas that the rules do not know.
+            is_from_sdk = "/Python" in self.headers.get("User-Agent", "")
+            if is_from_sdk and (problem := violation(path, body)):
+                self._send(400, {"error": {"type": "invalid_request_error", "message": problem}})
+            elif path in _FORMATS:
                 self._answer(_FORMATS[path], body)
             elif found := _GEMINI_PATH.fullmatch(path):
                 self._answer(gemini, body | {"model": found[1], "stream": found[2] != "g"})

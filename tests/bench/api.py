@@ -1,0 +1,86 @@
+"""The `api` Harness: what a Session costs, how fast many run, and whether age slows one."""
+
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import mean
+
+from measure import execute, print_heading, print_ratio, seconds, verdict, wait_for_quiet
+
+from dlgt.testing.rig import Rig
+
+MODEL = "anthropic/scripted"
+IDLE_SESSIONS = 5000
+AT_ONCE, BURSTS = 1024, 3
+STORED_TURNS, TIMED_TURNS = 5000, 300
+PROMPT = "SAY:done\n" + "Here is some more about the task. " * 10
+
+
+def idle_cost():
+    def start(count):
+        with ThreadPoolExecutor(8) as pool:
+            results = pool.map(
+                lambda _: rig.result(rig.new(PROMPT, "api", model=MODEL)), range(count)
+            )
+            assert {result["final_text"] for result in results} == {"done"}
+        wait_for_quiet(rig)
+        return [process.memory_full_info().pss / 1000 for process in (daemon, worker())]
+
+    def worker():
+        return next(p for p in daemon.children(recursive=True) if "dlgt.agent" in p.cmdline())
+
+    with Rig() as rig:
+        daemon = rig.daemon()
+        before, after = start(8), start(IDLE_SESSIONS)
+        sessions = rig.call("session.list")["sessions"]
+        assert sum(s["state"] == "idle" and not s.get("asleep") for s in sessions) > IDLE_SESSIONS
+    in_daemon, in_worker = ((b - a) / IDLE_SESSIONS for a, b in zip(before, after, strict=True))
+    total = in_daemon + in_worker
+    print(f"{'KB for each idle Session':50}{total:10.1f}{45:8}  {verdict(total, 45)}")
+    print(f"  daemon {in_daemon:.1f} and worker {in_worker:.1f}, on {sum(before) / 1000:.0f} MB\n")
+
+
+def bursts():
+    """Each side runs in a process of its own, so neither shares an interpreter with the model."""
+
+    def timed(side, argument):
+        wait_for_quiet(rig)
+        driver = Path(__file__).with_name("api_burst.py")
+        return float(execute(rig, sys.executable, driver, side, str(AT_ONCE), argument))
+
+    with Rig() as rig:
+        rig.result(rig.new(PROMPT, "api", model=MODEL))
+        body = json.dumps(rig.model.requests[0].body)
+        pairs = [(timed("dlgt", PROMPT), timed("sdk", body)) for _ in range(BURSTS)]
+        assert all(request.body == rig.model.requests[0].body for request in rig.model.requests)
+    print_heading("bare SDK loop")
+    print_ratio(f"{AT_ONCE} one-turn Sessions at once", *zip(*pairs, strict=True), 1.5)
+
+
+def ageing():
+    """Both conversations are compacted as they go, so their contexts go through the same sizes."""
+
+    def turn(session):
+        rig.model.requests.clear()
+        taken = seconds(rig.ask, session, PROMPT)
+        return taken, len(json.dumps(rig.model.requests[-1].body))
+
+    with Rig() as rig:
+        launch = {"model": MODEL, "harness_options": ["context_tokens=4000"]}
+        old, young = (rig.new(PROMPT, "api", **launch) for _ in range(2))
+        for session, count in ((old, STORED_TURNS), (young, 30)):
+            rig.result(session)
+            for _ in range(count):
+                turn(session)
+        samples = zip(*((*turn(old), *turn(young)) for _ in range(TIMED_TURNS)), strict=True)
+    old_times, old_sizes, young_times, young_sizes = samples
+    assert abs(mean(old_sizes) / mean(young_sizes) - 1) < 0.05
+    print_heading("young one")
+    print_ratio(f"a turn after {STORED_TURNS} stored", old_times, young_times, 1.2)
+
+
+def main():
+    idle_cost()
+    bursts()
+    ageing()
