@@ -72,6 +72,7 @@ class LifecycleMachine(RuleBasedStateMachine):
         self.announced = State.STARTING
         self.last_ending = None
         self.interrupts = Counter()
+        self.breach = None
 
     @property
     def state(self):
@@ -99,7 +100,7 @@ class LifecycleMachine(RuleBasedStateMachine):
                 self.announced = State(STATE_AFTER_EVENT.get(name, name))
                 if name == "busy":
                     self.accepted.append(effect.execution_seq)
-                    self.last_ending = None
+                    self.last_ending = self.breach = None
             case Result():
                 self.check_result(effect, cause)
                 self.results.append(effect)
@@ -119,7 +120,12 @@ class LifecycleMachine(RuleBasedStateMachine):
         assert result.started_at_ms <= result.completed_at_ms
         reported = self.last_ending.status if self.last_ending else Status.CANCELED
         expected = {inputs.Quiescent: reported, inputs.Exited: Status.FAILED}
-        assert result.status is expected.get(type(cause), Status.INTERRUPTED)
+        if isinstance(cause, inputs.Withdraw):
+            assert (result.status, result.error) == (cause.status, cause.error)
+        elif isinstance(cause, inputs.Quiescent) and self.breach:
+            assert (result.status, result.error) == (Status.FAILED, self.breach)
+        else:
+            assert result.status is expected.get(type(cause), Status.INTERRUPTED)
 
     def refusal_of(self, command):
         before = self.lifecycle
@@ -139,17 +145,30 @@ class LifecycleMachine(RuleBasedStateMachine):
             expected = SEND_REFUSALS.get(self.state, "SESSION_UNAVAILABLE")
             assert self.refusal_of(inputs.Submit(prompt)) == expected
 
-    @rule()
-    def cancel(self):
-        before = self.lifecycle
+    @rule(status=st.sampled_from([Status.CANCELED, Status.INTERRUPTED]), error=failures)
+    def withdraw(self, status, error):
+        before, command = self.lifecycle, inputs.Withdraw(status, error)
+        if before.state is State.IDLE or before.state.is_terminal:
+            self.accepted.append(before.execution_seq + 1)
+            self.last_ending = None
+            assert [type(effect) for effect in self.apply(command)] == [Result, Announce]
+            assert self.state is before.state
+        else:
+            assert self.refusal_of(command) == SEND_REFUSALS.get(self.state, "SESSION_UNAVAILABLE")
+
+    @rule(breach=st.none() | failures)
+    def cancel(self, breach):
+        before, command = self.lifecycle, inputs.Cancel(breach)
         if before.state in IN_TRANSITION:
-            assert self.refusal_of(inputs.Cancel()) == "SESSION_UNAVAILABLE"
+            assert self.refusal_of(command) == "SESSION_UNAVAILABLE"
         elif before.state in EXECUTING:
-            self.apply(inputs.Cancel())
+            if before.state is not State.CANCELING:  # the first cancel decides
+                self.breach = breach
+            self.apply(command)
             assert self.state is State.CANCELING
             assert self.interrupts[before.execution.seq] == 1
         else:
-            assert (self.apply(inputs.Cancel()), self.lifecycle) == ([], before)
+            assert (self.apply(command), self.lifecycle) == ([], before)
 
     @rule(force=st.booleans())
     def stop(self, force):

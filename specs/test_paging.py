@@ -1,12 +1,11 @@
 """For any output and any budgets, the pages of `fetch` join up to exactly what happened.
 
-The real `session.fetch` handler runs on a real directory of Sessions that have no processes.
+The real `session.fetch` handler runs on a real store, and Sessions that have no processes.
 Retention is small, so that gaps are common.
 """
 
+import tempfile
 from collections import defaultdict
-from pathlib import Path
-from types import SimpleNamespace
 
 import trio
 import trio.testing
@@ -15,16 +14,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from dlgt.core import inputs
-from dlgt.core.journal import Journal
+from dlgt.core.journal import Retention
 from dlgt.core.rows import StableRows
-from dlgt.daemon.directory import Directory
 from dlgt.daemon.methods.fetch import fetch
-from dlgt.harness.interface import Spec
-from dlgt.harness.registry import HARNESSES
 from dlgt.protocol.errors import DlgtError
-from dlgt.protocol.replies import Blocker, Runtime, State, Status, TextSource
+from dlgt.protocol.replies import Blocker, State, Status, TextSource
 from dlgt.protocol.requests import Fetch
 from dlgt.protocol.wire import encode
+from specs.in_process import open_runtime, open_session, submit
 
 UNLIMITED = 10**6
 seeded = settings(
@@ -64,40 +61,32 @@ retentions = st.sampled_from(
 class World:
     """A daemon's Sessions, beside a full account of what happened in them."""
 
-    def __init__(self, retention=(UNLIMITED,) * 3, sessions=3):
-        max_events, max_results, max_rows = retention
-        self.directory = Directory()
-        self.directory.journal = Journal(max_events, max_results)
-        self.runtime = SimpleNamespace(sessions=self.directory, identity=Runtime("1.0", "instance"))
+    def __init__(self, runtime):
+        self.runtime, self.directory = runtime, runtime.sessions
         self.events, self.answers, self.rows = [], defaultdict(list), defaultdict(list)
-        self.sessions = [self._open(number, max_rows) for number in range(sessions)]
+        self.sessions = []
 
-    def _open(self, number, max_rows):
-        session = self.directory.add(HARNESSES["codex"], Spec(title="t", cwd=Path("/")), None)
-        session.record.rows = StableRows(max_rows)
-        session.identify(str(number), None)
-        self.events.append(self.directory.journal.events[-1])
-        self._apply(session, inputs.Ready())
-        return session
+    async def open(self, number, max_rows):
+        self.sessions.append(session := await open_session(self.runtime, str(number)))
+        session.terminal.history = StableRows(max_rows)
 
-    def _apply(self, session, happening):
-        journal = self.directory.journal
-        session.apply(happening)
-        if journal.event_seq > len(self.events):
-            self.events.append(journal.events[-1])
+    async def settle(self):
+        await self.runtime.store.flush()
+        self.events += self.directory.journal.every_event_after(len(self.events), UNLIMITED)
 
     def _begin(self, session):
         if session.state is State.IDLE:
-            self._apply(session, inputs.Submit("work"))
+            submit(session)
 
-    def happen(self, happenings):
+    async def happen(self, happenings):
         for name, number, detail in happenings:
             getattr(self, name)(self.sessions[number % len(self.sessions)], detail)
+        await self.settle()
 
     def answer(self, session, text):
         self._begin(session)
-        self._apply(session, inputs.Finished(Status.COMPLETED, text, TextSource.HOOK))
-        self._apply(session, inputs.Quiescent())
+        session.apply(inputs.Finished(Status.COMPLETED, text, TextSource.HOOK))
+        session.apply(inputs.Quiescent())
         self.answers[session.id].append(text)
 
     def answer_often(self, session, count):
@@ -105,21 +94,21 @@ class World:
             self.answer(session, f"answer {number}")
 
     def scroll(self, session, rows):
-        session.record.rows.extend(rows)
+        session.rows.extend(rows)
         self.rows[session.id] += rows
 
     def retry(self, session, count):
         self._begin(session)
         for _ in range(count):
-            self._apply(session, inputs.Retrying("overloaded"))
+            session.apply(inputs.Retrying("overloaded"))
 
     def block(self, session, question):
         self._begin(session)
         session.terminal.screen.feed(f"\x1b[H{question[:300]}".replace("\n", "").encode())
-        self._apply(session, inputs.Blocked(Blocker("question", question[:50])))
+        session.apply(inputs.Blocked(Blocker("question", question[:50])))
 
     def wipe(self, session, _):
-        session.record.rows.reset("clear")
+        session.rows.reset("clear")
 
 
 def line_of(reply):
@@ -193,9 +182,12 @@ class Reader:
         passed_over = any(self.is_behind_retention(bucket.session.id) for bucket in reply.sessions)
         assert self.position() != before or not reply.has_more or gaps or passed_over, "no progress"
 
+    def oldest_result(self, session_id):
+        kept = self.world.directory.journal.retention.results
+        return max(len(self.world.answers[session_id]) - kept, 0) + 1
+
     def is_behind_retention(self, session_id):
-        kept = self.world.directory.find(session_id).record.results
-        return bool(kept) and self.next_result[session_id][0] < kept[0].head.execution_seq
+        return self.next_result[session_id][0] < self.oldest_result(session_id)
 
     def position(self):
         return self.next_event, dict(self.next_result), self.next_row, len(self.listed)
@@ -214,7 +206,7 @@ class Reader:
         session_id, answers = bucket.session.id, self.world.answers[bucket.session.id]
         if any(gap.component == "results" for gap in bucket.gaps):
             assert self.is_behind_retention(session_id), "a gap with nothing lost"
-            oldest = self.world.directory.find(session_id).record.results[0].head.execution_seq
+            oldest = self.oldest_result(session_id)
             self.next_result[session_id] = (len(answers) if self.request.session else oldest), 0
         assert len(bucket.results) <= 4
         for result in bucket.results:
@@ -229,7 +221,7 @@ class Reader:
     def take_rows(self, bucket):
         screen, rows = bucket.screen, self.world.rows[bucket.session.id]
         if any(gap.component == "screen" for gap in bucket.gaps):
-            first_id = self.world.directory.find(bucket.session.id).record.rows.first_id
+            first_id = self.world.directory.find(bucket.session.id).rows.first_id
             assert self.next_row[0] < first_id, "a gap with nothing lost"
             self.next_row = max(first_id, len(rows) - self.request.screen), 0
         assert len(screen.stable) <= self.request.screen
@@ -258,25 +250,35 @@ class Reader:
             assert self.next_result[session.id] == (len(self.world.answers[session.id]) + 1, 0)
 
 
-def run(story):
-    trio.run(story, clock=trio.testing.MockClock(autojump_threshold=0))
+def in_world(retention=(UNLIMITED,) * 3, sessions=3):
+    max_events, max_results, max_rows = retention
+
+    async def run(story):
+        with tempfile.TemporaryDirectory() as home:
+            async with open_runtime(home, Retention(max_events, max_results)) as runtime:
+                world = World(runtime)
+                for number in range(sessions):
+                    await world.open(number, max_rows)
+                await world.settle()
+                await story(world)
+
+    return lambda story: trio.run(run, story, clock=trio.testing.MockClock(autojump_threshold=0))
 
 
 @seeded
 @given(retentions, st.lists(happenings, max_size=4), stories, st.sampled_from([1, 5, 128]))
 def test_pages_of_one_session_join_up(retention, past, story, max_rows):
-    @run
-    async def _():
-        world = World(retention, sessions=2)
+    @in_world(retention, sessions=2)
+    async def _(world):
         session = world.sessions[0]
-        world.happen(past)
+        await world.happen(past)
         reader = Reader(world, Fetch(session=session.id, screen=max_rows))
         reader.start_from_now()
-        rows = session.record.rows
+        rows = session.rows
         reader.next_row = max(rows.first_id, rows.next_id - max_rows), 0
         await reader.read(story[0][1])
         for happenings, budget in story:
-            world.happen(happenings)
+            await world.happen(happenings)
             await reader.read(budget)
         await reader.drain(max(budget, 1500))
         reader.assert_has_everything_of([session])
@@ -286,24 +288,22 @@ def test_pages_of_one_session_join_up(retention, past, story, max_rows):
 @seeded
 @given(retentions, st.lists(happenings, max_size=4), stories, st.sampled_from([2, 3, 3, 3, 34]))
 def test_pages_of_all_sessions_join_up(retention, past, story, sessions):
-    @run
-    async def _():
-        world = World(retention, sessions)
-        world.happen(past)
+    @in_world(retention, sessions)
+    async def _(world):
+        await world.happen(past)
         reader = Reader(world, Fetch(all=True))
         reader.start_from_now()
         await reader.read(story[0][1])
         for happenings, budget in story:
-            world.happen(happenings)
+            await world.happen(happenings)
             await reader.read(budget)
         await reader.drain(max(budget, 1500) if sessions < 32 else 32768)
         reader.assert_has_everything_of(world.sessions)
 
 
 def test_all_pages_at_32_sessions_and_stays_a_baseline_until_the_last():
-    @run
-    async def _():
-        world = World(sessions=70)
+    @in_world(sessions=70)
+    async def _(world):
         replies = [await fetch(world.runtime, Fetch(all=True))]
         while replies[-1].has_more:
             request = Fetch(all=True, cursor=int(replies[-1].cursor))
@@ -313,16 +313,17 @@ def test_all_pages_at_32_sessions_and_stays_a_baseline_until_the_last():
 
 
 def test_losing_a_half_read_result_does_not_cut_the_start_off_another():
-    @run
-    async def _():
-        world = World((UNLIMITED, 1, UNLIMITED), sessions=2)
+    @in_world((UNLIMITED, 1, UNLIMITED), sessions=2)
+    async def _(world):
         first, second = world.sessions
         reader = Reader(world, Fetch(all=True))
         reader.start_from_now()
         await reader.drain(4096)
         world.answer(first, "a" * 5000)
+        await world.settle()
         await reader.read(1500)
         world.answer(second, "b" * 5000)
         world.answer_often(first, 2)
+        await world.settle()
         await reader.drain(4096)
         reader.assert_has_everything_of(world.sessions)

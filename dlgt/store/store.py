@@ -95,12 +95,6 @@ class Store:
     async def _attempt(self, batch: list[_Write]) -> sqlite3.Error | None:
         return await trio.to_thread.run_sync(self._transact, batch, limiter=self._own_thread)
 
-    def flush_now(self) -> None:
-        """Write on this thread, before `run` has started."""
-        batch = self._waiting[:]
-        if not self._settle(batch, fault := self._transact(batch)):
-            raise unavailable(self.path, fault)
-
     def _transact(self, batch: list[_Write]) -> sqlite3.Error | None:
         db = self._writer
         try:

@@ -1,53 +1,51 @@
-"""v1's figures for what the daemon holds."""
+"""v1's figures for what `fetch` serves."""
 
 import pytest
 
 from dlgt.core.cursors import ALL, Cursors, Marks
-from dlgt.core.journal import Journal
-from dlgt.core.lifecycle import Announce
+from dlgt.core.inputs import Finished, Quiescent, Retrying
 from dlgt.protocol.errors import DlgtError
-from dlgt.protocol.replies import Origin, Result, Status, TextSource
+from dlgt.protocol.replies import Status
+from specs.in_process import open_runtime, open_session, submit
 
 MIB = 1024 * 1024
 
 
-def kept_after(texts):
-    journal = Journal()
-    record = journal.open_record()
-    for seq, text in enumerate(texts, 1):
-        result = Result(
-            execution_seq=seq,
-            status=Status.COMPLETED,
-            origin=Origin.DLGT,
-            final_text=text,
-            final_text_source=TextSource.HOOK,
-            error=None,
-            started_at_ms=0,
-            completed_at_ms=0,
-            usage=None,
-        )
-        journal.keep(record, result)
-    return [kept.head.execution_seq for kept in record.results]
+@pytest.mark.parametrize(
+    ("texts", "served"),
+    [
+        (["ok"] * 130, list(range(3, 131))),
+        (["é" * 4 * MIB] * 2, [1, 2]),
+        (["é" * 4 * MIB] * 2 + ["x"], [2, 3]),
+        (["x", "x" * 17 * MIB], [2]),
+    ],
+    ids=["128 results", "16 MiB", "no more", "always the newest"],
+)
+async def test_fetch_serves_the_newest_results_and_the_store_keeps_all(tmp_path, texts, served):
+    async with open_runtime(tmp_path) as runtime:
+        record = (session := await open_session(runtime)).record
+        for text in texts:
+            submit(session)
+            session.apply(Finished(Status.COMPLETED, text))
+            session.apply(Quiescent())
+        await runtime.store.flush()
+        kept = record.results_after(record.lost_result, 1000)
+        assert [result.head.execution_seq for result in kept] == served
+        assert [result.whole().final_text for result in record.results_after(0, 1000)] == texts
 
 
-def test_a_session_keeps_128_results():
-    assert kept_after(["ok"] * 130) == list(range(3, 131))
-
-
-def test_a_session_keeps_16_mib_of_results_and_always_the_newest():
-    assert kept_after(["é" * 4 * MIB] * 2) == [1, 2]
-    assert kept_after(["é" * 4 * MIB] * 2 + ["x"]) == [2, 3]
-    assert kept_after(["x", "x" * 17 * MIB]) == [2]
-
-
-def test_the_daemon_keeps_50000_events_and_each_session_knows_what_it_lost():
-    journal = Journal()
-    quiet, noisy = journal.open_record(), journal.open_record()
-    for record in [quiet] * 2 + [noisy] * 49_999:
-        journal.announce(record, "codex:1", Announce("session.busy"))
-    assert (len(journal.events), journal.lost_event) == (50_000, 1)
-    assert (quiet.lost_event, len(quiet.events), noisy.lost_event) == (1, 1, 0)
-    assert [journal.owner(journal.events[n]) for n in (0, 1)] == [quiet, noisy]
+async def test_fetch_serves_50000_events_and_each_session_knows_what_it_lost(tmp_path):
+    async with open_runtime(tmp_path) as runtime:
+        quiet, noisy = await open_session(runtime, "quiet"), await open_session(runtime, "noisy")
+        submit(noisy)
+        await runtime.store.flush()
+        skip_ahead = "UPDATE sqlite_sequence SET seq = 50000 WHERE name = 'events'"
+        await runtime.store.commit(lambda db: db.execute(skip_ahead).rowcount)
+        noisy.apply(Retrying("overloaded"))
+        await runtime.store.flush()
+        assert runtime.sessions.journal.lost_event == 1
+        lost = [s.record.has_lost_events_after(seq) for s in (quiet, noisy) for seq in (0, 1)]
+        assert lost == [True, False, False, False]
 
 
 @pytest.mark.parametrize(
@@ -57,6 +55,8 @@ def test_the_daemon_keeps_50000_events_and_each_session_knows_what_it_lost():
 )
 def test_the_oldest_positions_expire(scopes, oldest):
     cursors = Cursors()
+    for scope in scopes:
+        cursors.grant(scope, range(1, 1000))
     for number, scope in enumerate(scopes):
         cursors.mint(scope, Marks(event=number))
     assert cursors.marks(*oldest) == Marks(event=1)

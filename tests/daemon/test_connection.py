@@ -7,10 +7,11 @@ import pytest
 import trio
 import trio.testing
 
-from dlgt.core.inputs import Retrying, Submit
-from dlgt.core.journal import Journal
+from dlgt.core.inputs import Retrying
+from dlgt.core.journal import Retention
 from dlgt.daemon.connection import serve_connection
-from dlgt.daemon.session import Session
+from dlgt.store.journal import StoredRecord
+from specs.in_process import open_session, submit
 
 DAY_MS = 24 * 60 * 60 * 1000
 LONG_POLL = {"session": "claude:first", "until": "result", "wait_ms": DAY_MS}
@@ -38,10 +39,8 @@ async def replies_until_the_end(client):
 
 
 @pytest.mark.parametrize("first", ["nothing", "ends its side", "sends more"])
-async def test_a_waiter_who_hangs_up_is_let_go(
-    runtime, open_session, client, first, autojump_clock
-):
-    open_session().apply(Submit("work"))
+async def test_a_waiter_who_hangs_up_is_let_go(runtime, client, first, autojump_clock):
+    submit(await open_session(runtime))
     await send(client, "session.fetch", **LONG_POLL)
     if first == "ends its side":
         client.shutdown(socket.SHUT_WR)
@@ -53,11 +52,9 @@ async def test_a_waiter_who_hangs_up_is_let_go(
     assert await runtime.sessions.changes.until(lambda: not runtime.connections, 60)
 
 
-async def test_a_follower_who_falls_behind_retention_is_dropped_with_no_hole(
-    runtime, open_session, client
-):
-    runtime.sessions.journal = Journal(max_events=10)
-    (session := open_session()).apply(Submit("work"))
+async def test_a_follower_who_falls_behind_retention_is_dropped_with_no_hole(runtime, client):
+    runtime.sessions.journal.retention = Retention(events=10)
+    submit(session := await open_session(runtime))
     await send(client, "event.subscribe")
     for _ in range(20):
         session.apply(Retrying("overloaded"))
@@ -66,10 +63,10 @@ async def test_a_follower_who_falls_behind_retention_is_dropped_with_no_hole(
 
 
 async def test_a_fault_in_a_handler_is_an_internal_error_and_the_next_call_works(
-    open_session, client, monkeypatch
+    runtime, client, monkeypatch
 ):
-    open_session()
-    monkeypatch.setattr(Session, "latest_result", lambda _: {}["a secret"])
+    await open_session(runtime)
+    monkeypatch.setattr(StoredRecord, "latest_result", lambda _: {}["a secret"])
     await send(client, "session.read", session="claude:first")
     await send(client, "session.list")
     client.shutdown(socket.SHUT_WR)

@@ -2,6 +2,7 @@ import trio
 
 from dlgt.core.inputs import Exited
 from dlgt.daemon.server import until_done
+from specs.in_process import open_session
 
 MINUTE = 60
 
@@ -14,10 +15,8 @@ async def seconds_until_done(runtime, meanwhile):
         return trio.current_time()
 
 
-async def test_it_exits_five_minutes_after_its_last_session_ends(
-    runtime, open_session, autojump_clock
-):
-    session = open_session()
+async def test_it_exits_five_minutes_after_its_last_session_ends(runtime, autojump_clock):
+    session = await open_session(runtime)
 
     async def end_after_an_hour():
         await trio.sleep(60 * MINUTE)

@@ -8,11 +8,12 @@ import pytest
 import trio
 
 from dlgt.core.inputs import Stop
-from dlgt.daemon.session import Launch
+from dlgt.core.spec import Spec
+from dlgt.daemon.launch import Launch
 from dlgt.daemon.supervisor import supervise
-from dlgt.harness.interface import Spec
 from dlgt.protocol.replies import Cause, State, Status
 from dlgt.protocol.requests import Launching
+from specs.in_process import submit
 
 
 class Worker:
@@ -24,7 +25,7 @@ class Worker:
         return self
 
     async def run(self, task_status):
-        self.site.session.identify("1", None)
+        self.site.session.identify(str(id(self)), None)
         task_status.started()
         await trio.sleep_forever()
 
@@ -45,13 +46,16 @@ class Worker:
 @pytest.fixture
 def launch(runtime, nursery):
     async def launch(worker, nursery=nursery):
-        harness = SimpleNamespace(capabilities=SimpleNamespace(id="test"), worker=worker.at)
         workplace = SimpleNamespace(processes=SimpleNamespace(allow_clean_exit=lambda: None))
         workplaces = SimpleNamespace(open=lambda *_: contextlib.nullcontext(workplace))
-        session = runtime.sessions.add(harness, Spec(title="t", cwd=Path("/")), None)
-        session.next_launch = first = Launch(Launching(), "test", None, "work")
-        nursery.start_soon(supervise, session, workplaces)
+        session = runtime.sessions.add("claude", Spec(title="t", cwd=Path("/")), None)
+        capabilities = session.harness.capabilities
+        session.harness = SimpleNamespace(capabilities=capabilities, worker=worker.at)
+        session.is_supervised = True
+        session.next_launch = first = Launch(Launching(), "test", None)
+        nursery.start_soon(supervise, session, workplaces, runtime.admission)
         await first.settled.wait()
+        submit(session)
         return session
 
     return launch
@@ -61,8 +65,8 @@ async def test_a_fault_in_a_worker_fails_its_session_and_nothing_else(launch, au
     worker = Worker()
     worker.deliver = lambda prompt: 1 / 0
     bystander, session = await launch(Worker()), await launch(worker)
-    assert await session.changes.until(lambda: session.state is State.FAILED, 60)
-    result = session.latest_result()
+    assert await session.changes.until(lambda: session.shown.state is State.FAILED, 60)
+    result = session.record.latest_result().head
     assert (result.status, result.error.code) == (Status.FAILED, Cause.INTERNAL)
     assert (worker.closed, bystander.state) == (True, State.BUSY)
 

@@ -123,7 +123,7 @@ def test_daemon_keeps_serving_and_launching_after_its_package_is_replaced(dlgt, 
     copy = origin.install()
     busy = new(copy, "GATE:go SAY:survived")
     # A release in which nothing that the old daemon could still load would work.
-    for folder in ("dlgt/daemon", "dlgt/harness", "dlgt/terminal", "dlgt/core"):
+    for folder in ("dlgt/daemon", "dlgt/harness", "dlgt/terminal", "dlgt/core", "reaper"):
         for module in (origin.path / folder).rglob("*.py"):
             module.write_text("raise SystemExit('this is of another release')\n")
     origin.release(NEXT)
