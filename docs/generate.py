@@ -11,9 +11,11 @@ from dlgt.cli.help import spelling, usage
 from dlgt.cli.table import ALIASES, CHOICES, COMMANDS, COMMON_OPTIONS, LAUNCH, Command, Option
 from dlgt.core.lifecycle import TABLE
 from dlgt.daemon.methods.table import METHODS
+from dlgt.harness.acp.harness import AcpHarness
+from dlgt.harness.registry import built_in_harnesses
 from dlgt.protocol.envelope import PRIVATE_METHODS
 from dlgt.protocol.errors import CODES
-from dlgt.protocol.replies import State
+from dlgt.protocol.replies import Ability, Approval, State
 from dlgt.testing.script import FOR_A_STAND_IN, FOR_THE_MODEL
 
 PAGES = sorted(Path(__file__).parent.glob("*.md"))
@@ -100,8 +102,23 @@ def directives() -> str:
     return table(["In a prompt", "Effect", "CLIs"], rows)
 
 
+def capabilities() -> str:
+    declared = [harness.capabilities for harness in built_in_harnesses()]
+    declared.append(AcpHarness("configured", ["any"]).capabilities)
+    rows = [[f"`{name}`", *(name in c.abilities for c in declared)] for name in Ability]
+    rows.append(["reports cost", *(c.reports_cost for c in declared)])
+    rows.append(["reports retries", *(c.reports_retries for c in declared)])
+    marks = ([name, *("yes" if has else "" for has in row)] for name, *row in rows)
+    guards = ([c.id, *(c.approvals[level] for level in Approval)] for c in declared)
+    levels = table(["Harness", *(f"`{level}`" for level in Approval)], guards)
+    return f"{table(['Ability', *(c.id for c in declared)], marks)}\n\n{levels}"
+
+
 def regenerated(text: str) -> str:
-    parts = {part.__name__: part for part in (commands, errors, methods, states, directives)}
+    parts = {
+        part.__name__: part
+        for part in (commands, errors, methods, states, directives, capabilities)
+    }
     return _PART.sub(lambda found: f"{found[1]}\n{parts[found[2]]()}\n\n{found[3]}", text)
 
 

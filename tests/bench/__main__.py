@@ -3,6 +3,7 @@
 import argparse
 import platform
 
+import acp
 import api
 import footprint
 import latency
@@ -14,6 +15,7 @@ from dlgt.testing.isolation import isolate
 
 BENCHMARKS = {
     "latency": latency,
+    "acp": acp,
     "footprint": footprint,
     "load": load,
     "terminal": terminal,

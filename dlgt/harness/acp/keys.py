@@ -28,8 +28,7 @@ class LineEditor:
 
     def feed(self, data: bytes) -> Iterator[Key]:
         typed = self._unfinished + self._decoder.decode(data)
-        # Outside a paste, an ESC at the end of a read is the key itself.
-        cut = _UNFINISHED.search(typed) or (self._is_pasting and re.search(r"\x1b\Z", typed))
+        cut = _UNFINISHED.search(typed)
         end = cut.start() if cut else len(typed)
         self._unfinished = typed[end:]
         for key in _KEY.findall(typed[:end]):
@@ -44,6 +43,9 @@ class LineEditor:
                 self._insert(key)
             elif not self._is_pasting:
                 yield from self._control(key)
+        # Outside a paste, an ESC at the end of a read is the key itself.
+        if self._is_pasting and typed.endswith("\x1b"):
+            self._unfinished = "\x1b"
 
     def _insert(self, text: str) -> None:
         self.text = (self.text + text)[:MAX_PROMPT_CHARACTERS]
