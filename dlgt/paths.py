@@ -9,11 +9,15 @@ _MAX_SOCKET_PATH_BYTES = 103  # on macOS; Linux allows four more
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
 
 
 class Paths:
-    def __init__(self, home: str, socket: str | None = None) -> None:
+    def __init__(
+        self, home: str, socket: str | None = None, environment: "Mapping[str, str]" = os.environ
+    ) -> None:
+        self.environment = environment
+        self.config = config_path(environment)
         self.home = os.path.abspath(home)
         self.versions = os.path.join(self.home, "run")
         self.is_socket_chosen = socket is not None
@@ -30,9 +34,9 @@ class Paths:
         self.cache = os.path.join(self.home, "cache")
 
     @classmethod
-    def from_environment(cls) -> "Paths":
-        home = os.path.expanduser(os.environ.get("DLGT_HOME") or "~/.dlgt")
-        return cls(home, os.environ.get("DLGT_SOCKET") or None)
+    def from_environment(cls, environment: "Mapping[str, str]" = os.environ) -> "Paths":
+        home = _at_home(environment.get("DLGT_HOME") or "~/.dlgt", environment)
+        return cls(home, environment.get("DLGT_SOCKET") or None, environment)
 
     def socket_of(self, version: str) -> str:
         return os.path.join(self.versions, version, "dlgt.sock")
@@ -61,9 +65,15 @@ class Paths:
                 os.chmod(directory, 0o700)
 
 
-def config_path() -> str:
-    directory = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
-    path = os.environ.get("DLGT_CONFIG") or os.path.join(directory, "dlgt", "config.toml")
+def config_path(environment: "Mapping[str, str]" = os.environ) -> str:
+    directory = environment.get("XDG_CONFIG_HOME") or "~/.config"
+    path = environment.get("DLGT_CONFIG") or os.path.join(directory, "dlgt", "config.toml")
+    return _at_home(path, environment)
+
+
+def _at_home(path: str, environment: "Mapping[str, str]") -> str:
+    if path.startswith("~/") and (home := environment.get("HOME")):
+        return home.rstrip("/") + path[1:]
     return os.path.expanduser(path)
 
 

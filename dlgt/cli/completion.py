@@ -4,7 +4,8 @@ import shlex
 
 from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
-from dlgt.cli.table import ALIASES, BUILT_IN_HARNESSES, COMMANDS, COMMON_OPTIONS, Command, Option
+from dlgt.cli.table import ALIASES, COMMANDS, COMMON_OPTIONS, Command, Option
+from dlgt.config.harnesses import BUILT_IN_HARNESSES
 
 
 def _values_of(field: str, command: str) -> str:

@@ -1,20 +1,16 @@
 """`run`, `new`, `send`, `restart` and `fork`."""
 
-import os
 import sys
 
 from dlgt.cli.calls import relay
 from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
 from dlgt.cli.table import CHOICES, LAUNCH
-from dlgt.config.environment import EnvironmentChoices, compose, parse_assignments, snapshot
-from dlgt.paths import current_directory
+from dlgt.config.environment import parse_assignments
+from dlgt.config.launch import expand
+from dlgt.paths import Paths
 from dlgt.protocol.errors import invalid
 from dlgt.protocol.limits import MAX_PROMPT_CHARACTERS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from dlgt.config.profiles import Profile
 
 _MAX_PROMPT_BYTES = 4 * MAX_PROMPT_CHARACTERS + len(b"\xef\xbb\xbf")
 
@@ -52,7 +48,7 @@ def send(invocation: Invocation, output: Output) -> None:
         "effort": invocation.text("--effort"),
     }
     if invocation.has("--resume"):
-        params |= {"resume": True} | _choices(invocation, {}) | _launch(invocation, [])
+        params |= _expanded(invocation, "session.send", resume=True, **_choices(invocation))
     elif given := [option.flag for option in CHOICES + LAUNCH if invocation.has(option.flag)]:
         raise invalid(f"{given[0]} is accepted only with --resume")
     params |= _prompt(invocation)
@@ -60,7 +56,7 @@ def send(invocation: Invocation, output: Output) -> None:
 
 
 def restart(invocation: Invocation, output: Output) -> None:
-    params = _launch(invocation, [])
+    params = _expanded(invocation, "session.restart")
     relay(invocation, output, "session.restart", session=invocation.argument(), **params)
 
 
@@ -72,10 +68,9 @@ def fork(invocation: Invocation, output: Output) -> None:
         "session.fork",
         session=invocation.argument(),
         request_id=invocation.text("--request-id"),
-        cwd=_cwd(invocation),
         at=invocation.number("--at"),
         **params,
-        **_launch(invocation, []),
+        **_expanded(invocation, "session.fork"),
     )
 
 
@@ -93,20 +88,6 @@ def read_text(path: str) -> str:
     return text
 
 
-def _instructions(invocation: Invocation, profile: "Profile") -> str | None:
-    file = invocation.text("--instructions-file")
-    parts = profile.get("instructions"), file and read_text(file), invocation.text("--instructions")
-    return "\n\n".join(part.strip() for part in parts if part and part.strip()) or None
-
-
-def _cwd(invocation: Invocation) -> str | None:
-    if (cwd := invocation.text("--cwd")) is None:
-        return None
-    if not os.path.isdir(cwd):
-        raise invalid(f"--cwd {cwd[:500]!r} does not exist, or is not a directory")
-    return os.path.realpath(cwd if os.path.isabs(cwd) else f"{current_directory()}/{cwd}")
-
-
 def _prompt(invocation: Invocation) -> dict[str, object]:
     if invocation.has("--stdin") == bool(invocation.prompt_words):
         raise invalid("give the prompt either after -- or with --stdin")
@@ -122,47 +103,24 @@ def _prompt(invocation: Invocation) -> dict[str, object]:
 
 
 def new_session(invocation: Invocation) -> dict[str, object]:
-    profile: Profile = {}
-    layers = []
-    if (name := invocation.text("--profile")) is not None:
-        from dlgt.config.profiles import environment_choices, find_profile
-
-        profile = find_profile(name)
-        layers.append(environment_choices(profile))
-    return {
-        "title": invocation.text("--title"),
-        "alias": invocation.text("--alias"),
-        "profile": name,
-        "worktree": invocation.text("--worktree"),
-        "harness": _chosen(invocation, profile, "harness"),
-        **_choices(invocation, profile),
-        **_launch(invocation, layers),
-    }
+    names = ("title", "alias", "profile", "caller", "worktree", "harness")
+    named = {name: invocation.text(f"--{name}") for name in names}
+    return {"harness": None} | _expanded(
+        invocation, "session.create", **named, **_choices(invocation)
+    )
 
 
-def _chosen(invocation: Invocation, profile: "Profile", key: str) -> object:
-    return invocation.text(f"--{key}") if invocation.has(f"--{key}") else profile.get(key)
-
-
-def _choices(invocation: Invocation, profile: "Profile") -> dict[str, object]:
-    approval, auto_approve = invocation.text("--approval"), None
-    if invocation.has("--no-auto-approve"):
-        auto_approve = False
-    elif approval is None:
-        approval, auto_approve = profile.get("approval"), profile.get("auto_approve")
-    options = profile.get("harness_options", []) + invocation.all("--harness-option")
-    options += [
+def _choices(invocation: Invocation) -> dict[str, object]:
+    tools = [
         f"{key}={value}" for key in ("tools", "approve") for value in invocation.all(f"--{key}")
     ]
+    file = invocation.text("--instructions-file")
+    instructions = file and read_text(file), invocation.text("--instructions")
     return {
-        "model": _chosen(invocation, profile, "model"),
-        "effort": _chosen(invocation, profile, "effort"),
-        "cwd": _cwd(invocation),
-        "caller_cwd": None if invocation.has("--cwd") else current_directory(),
-        "approval": approval,
-        "auto_approve": auto_approve,
-        "harness_options": options,
-        "instructions": _instructions(invocation, profile),
+        **{name: invocation.text(f"--{name}") for name in ("model", "effort", "approval")},
+        "auto_approve": False if invocation.has("--no-auto-approve") else None,
+        "harness_options": invocation.all("--harness-option") + tools,
+        "instructions": "\n\n".join(part.strip() for part in instructions if part),
         "budget_tokens": invocation.number("--budget-tokens"),
         "turn_budget_tokens": invocation.number("--turn-budget-tokens"),
         "time_limit_ms": invocation.milliseconds("--time-limit"),
@@ -170,14 +128,14 @@ def _choices(invocation: Invocation, profile: "Profile") -> dict[str, object]:
     }
 
 
-def _launch(invocation: Invocation, layers: list[EnvironmentChoices]) -> dict[str, object]:
-    explicit = EnvironmentChoices(
-        invocation.has("--clean-env"),
-        invocation.all("--pass-env"),
-        parse_assignments(invocation.all("--env")),
-        invocation.all("--unset-env"),
-    )
-    return {
+def _expanded(invocation: Invocation, method: str, **options: object) -> dict[str, object]:
+    """With the options of every launch, and what the Profile and this process add."""
+    launch = {
+        "cwd": invocation.text("--cwd"),
         "startup_timeout_ms": invocation.milliseconds("--startup-timeout"),
-        "environment": compose(snapshot(), [*layers, explicit]),
+        "clean_env": invocation.has("--clean-env"),
+        "pass_env": invocation.all("--pass-env"),
+        "env": parse_assignments(invocation.all("--env")),
+        "unset_env": invocation.all("--unset-env"),
     }
+    return expand(method, options | launch, Paths.from_environment())

@@ -25,10 +25,11 @@ def harnesses(invocation: Invocation, output: Output) -> None:
 def profiles(invocation: Invocation, output: Output) -> None:
     from dlgt.config.profiles import describe, find_profile, list_profiles
 
+    caller = invocation.text("--caller")
     match invocation.arguments:
         case [] | ["list"]:
-            output.succeed(list_profiles())
+            output.succeed(list_profiles(caller))
         case ["show", name]:
-            output.succeed({"profile": describe(name, find_profile(name))})
+            output.succeed({"profile": describe(name, find_profile(name, caller))})
         case _:
             raise invalid("use `profiles list` or `profiles show NAME`")

@@ -10,14 +10,13 @@ from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
 from dlgt.client.routing import exchange
 from dlgt.config.environment import snapshot
+from dlgt.config.launch import LAUNCHING, PROMPTING
 from dlgt.config.profiles import list_profiles
 from dlgt.paths import Paths, current_directory
 from dlgt.protocol.envelope import PRIVATE_METHODS, check_depth, parse_call
 from dlgt.protocol.errors import DlgtError, invalid
 from dlgt.protocol.limits import MAX_LINE_BYTES
 
-_PROMPTING = ("session.create", "session.send", "session.run")
-_LAUNCHING = (*_PROMPTING, "session.restart", "session.fork", "model.list")
 _STREAMS = ("event.subscribe", "session.follow")
 
 
@@ -61,11 +60,11 @@ def _lines() -> Iterator[bytes | None]:
 
 def _with_defaults(method: str, params: object) -> object:
     """A launch gets this process's environment and directory unless the call has its own."""
-    if not isinstance(params, dict) or method not in _LAUNCHING:
+    if not isinstance(params, dict) or method not in (*LAUNCHING, "model.list"):
         return params
     if params.get("environment") is None:
         params["environment"] = snapshot()
-    if method in _PROMPTING and (method != "session.send" or params.get("resume")):
+    if method in PROMPTING and (method != "session.send" or params.get("resume")):
         cwd = params.get("cwd")
         if cwd is None:
             params["caller_cwd"] = params.get("caller_cwd") or current_directory()

@@ -30,7 +30,6 @@ class Command:
 
 
 PROMPT = "[PROMPT]..."
-BUILT_IN_HARNESSES = ("codex", "claude", "grok", "opencode", "gemini", "api")
 ALIASES = {"ls": "list"}
 COMMON_OPTIONS = (
     Option("--pretty", "Indent the JSON"),
@@ -41,9 +40,11 @@ COMMON_OPTIONS = (
 _STDIN = Option("--stdin", "Read the prompt from standard input, which keeps it out of argv")
 _REQUEST_ID_HELP = "Makes a retry safe: the same id and request replay the receipt"
 _REQUEST_ID = Option("--request-id ID", _REQUEST_ID_HELP, required=True)
+_CALLER = Option("--caller HARNESS", "The agent that asks, for a Profile that differs by caller")
 _NAMING = (
     Option("--alias @ALIAS", "An exact alias; otherwise one is made from the title"),
     Option("--profile NAME", "Launch options from the config file"),
+    _CALLER,
     Option("--harness HARNESS", "The agent to run; `dlgt harnesses` lists them"),
     Option("--worktree [BRANCH]", "Work in a new git worktree, on this branch or a new one"),
 )
@@ -283,6 +284,7 @@ _COMMANDS = (
         ),
         Option("--dry-run", "Only say what would go"),
     ),
+    Command("OBSERVABILITY", "top", "top:top", "Watch every Session, and act on them"),
     Command(
         "OBSERVABILITY",
         "events [SESSION]",
@@ -320,6 +322,7 @@ _COMMANDS = (
         "profiles [list|show] [NAME]",
         "discover:profiles",
         "List or inspect Profiles",
+        _CALLER,
     ),
     Command(
         "CONFIGURATION", "harnesses [HARNESS]", "discover:harnesses", "List Harness capabilities"

@@ -4,7 +4,7 @@ import _socket  # `socket` would add a fifth to the time of a whole command
 import json
 
 from dlgt.paths import Paths, at_socket_path
-from dlgt.protocol.errors import DlgtError
+from dlgt.protocol.errors import DlgtError, invalid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,9 +16,20 @@ _READ_BYTES = 256 * 1024
 class Unheard(DlgtError):
     """The daemon went away without having read the request, so it is safe to send again."""
 
+    def __init__(self) -> None:
+        super().__init__("RPC_UNAVAILABLE", "the daemon has gone")
+
+
+def line_of(message: object) -> bytes:
+    try:
+        return json.dumps(message, separators=(",", ":")).encode() + b"\n"
+    except (TypeError, ValueError) as error:
+        raise invalid(f"an argument cannot be sent: {error}") from None
+
 
 class Connection:
-    def __init__(self, connected: _socket.socket) -> None:
+    def __init__(self, connected: _socket.socket, path: str = "") -> None:
+        self.path = path
         self.socket = connected
         self._received = bytearray()
 
@@ -27,9 +38,9 @@ class Connection:
 
     def send(self, message: object) -> None:
         try:
-            self.socket.sendall(json.dumps(message, separators=(",", ":")).encode() + b"\n")
+            self.socket.sendall(line_of(message))
         except ConnectionError:
-            raise Unheard("RPC_UNAVAILABLE", "the daemon has gone") from None
+            raise Unheard from None
 
     def has_line(self) -> bool:
         return b"\n" in self._received
@@ -39,19 +50,22 @@ class Connection:
         searched = 0
         while (end := self._received.find(b"\n", searched)) < 0:
             searched = len(self._received)
-            try:
-                data = self.socket.recv(_READ_BYTES)
-            except ConnectionResetError:
-                raise Unheard("RPC_UNAVAILABLE", "the daemon has gone") from None
-            except TimeoutError:
-                raise DlgtError("RPC_UNAVAILABLE", "the daemon does not answer") from None
-            if not data:
-                hint = "retry; with the same request id, a prompt is not accepted twice"
-                raise DlgtError("RPC_UNAVAILABLE", "the daemon closed the connection", hint=hint)
-            self._received += data
+            self.receive_more()
         line = bytes(self._received[: end + 1])
         del self._received[: end + 1]
         return line
+
+    def receive_more(self) -> None:
+        try:
+            data = self.socket.recv(_READ_BYTES)
+        except ConnectionResetError:
+            raise Unheard from None
+        except TimeoutError:
+            raise DlgtError("RPC_UNAVAILABLE", "the daemon does not answer") from None
+        if not data:
+            hint = "retry; with the same request id, a prompt is not accepted twice"
+            raise DlgtError("RPC_UNAVAILABLE", "the daemon closed the connection", hint=hint)
+        self._received += data
 
     def exchange(self, method: str, params: object, call_id: object = 1) -> bytes:
         self.send({"id": call_id, "method": method, "params": params})
@@ -69,7 +83,7 @@ def result_of(reply: "dict[str, Any]") -> "Any":
 
 def connect_if_running(path: str, timeout: float | None = None) -> Connection | None:
     try:
-        connection = Connection(_socket.socket(_socket.AF_UNIX))
+        connection = Connection(_socket.socket(_socket.AF_UNIX), path)
         try:
             if timeout is not None:
                 connection.socket.settimeout(timeout)
@@ -80,7 +94,7 @@ def connect_if_running(path: str, timeout: float | None = None) -> Connection | 
     except (FileNotFoundError, ConnectionRefusedError):
         return None
     except PermissionError as error:
-        hint = "if this runs in a sandbox, allow it that Unix socket, or run dlgt outside of it"
+        hint = "in a sandbox, allow that Unix socket, run dlgt outside of it, or use `dlgt mcp`"
         message = f"not allowed to connect to {path} ({error.strerror})"
         raise DlgtError("RPC_UNAVAILABLE", message, hint=hint) from None
     except OSError as error:

@@ -19,31 +19,61 @@ def exchange(
     paths: Paths, method: str, params: object, *, spawn: bool = True, call_id: object = 1
 ) -> tuple[Connection, bytes]:
     """Send one call to the right daemon. Returns the open connection and the reply's line."""
-    params = with_settings(method, params) if isinstance(params, dict) else params
-    fields = params if isinstance(params, dict) else {}
-    address = fields.get("session")
-    may_launch = method in ("session.run", "session.restart") or bool(fields.get("resume"))
+    params = with_settings(method, params, paths.config) if isinstance(params, dict) else params
+    return deliver(paths, method, params, spawn, call_id)
 
-    def attempt() -> tuple[Connection, bytes]:
-        owner = _owner(paths, address, may_launch=may_launch) if isinstance(address, str) else None
-        connection = (connect_if_running(owner) if owner else None) or connect(paths, spawn=spawn)
+
+def deliver(
+    paths: Paths,
+    method: str,
+    params: object,
+    spawn: bool,
+    call_id: object = 1,
+    idle: Connection | None = None,
+) -> tuple[Connection, bytes]:
+    """`exchange`, for parameters that are complete."""
+
+    def attempt(idle: Connection | None) -> tuple[Connection, bytes]:
+        connection = connect_to_owner(paths, method, params, spawn, idle)
         try:
             reply = connection.exchange(method, params, call_id)
-            if b'"owner_socket"' in reply[-4096:] and (other := _named_owner(reply)):
+            if names_an_owner(reply) and (other := named_owner(reply)):
                 connection.close()
-                connection, reply = other, other.exchange(method, params, call_id)
+                connection = other
+                reply = connection.exchange(method, params, call_id)
             return connection, reply
-        except DlgtError:
+        except BaseException:
             connection.close()
             raise
 
     try:
-        return attempt()
+        return attempt(idle)
     except Unheard:  # it was exiting, as it does when idle
-        return attempt()
+        return attempt(None)
 
 
-def _named_owner(reply: bytes) -> Connection | None:
+def connect_to_owner(
+    paths: Paths, method: str, params: object, spawn: bool, idle: Connection | None
+) -> Connection:
+    """`idle` is an open connection to this version's daemon. It is used, or else closed."""
+    fields = params if isinstance(params, dict) else {}
+    address = fields.get("session")
+    may_launch = method in ("session.run", "session.restart") or bool(fields.get("resume"))
+    chosen = None
+    try:
+        owner = _owner(paths, address, may_launch=may_launch) if isinstance(address, str) else None
+        other = connect_if_running(owner) if owner and owner != paths.socket else None
+        return (chosen := other or idle or connect(paths, spawn=spawn))
+    finally:
+        if idle and idle is not chosen:
+            idle.close()
+
+
+def names_an_owner(reply: bytes) -> bool:
+    return b'"owner_socket"' in reply[-4096:]
+
+
+def named_owner(reply: bytes) -> Connection | None:
     """A daemon that finds the Session, or the caller, to be another's says whose."""
     path = json.loads(reply).get("error", {}).get("owner_socket")
     return connect_if_running(path) if path else None

@@ -46,7 +46,7 @@ def start_daemon(paths: Paths) -> Connection:
                 stdin=lock,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
-                env={name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ},
+                env={k: v for k, v in paths.environment.items() if k in _KEPT_VARIABLES},
                 cwd="/",
                 start_new_session=True,
             ).stdout.decode(errors="replace")

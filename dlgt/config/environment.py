@@ -4,6 +4,10 @@ import os
 
 from dlgt.protocol.errors import DlgtError, invalid
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
 _CLEAN_NAMES = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "LANG", "TZ")
 _CLEAN_PREFIXES = ("LC_", "DLGT_")
 # These describe the caller's terminal, and would make a TUI speak to that one and not to ours.
@@ -32,13 +36,13 @@ class EnvironmentChoices:
         self.removed = removed
 
 
-def snapshot() -> dict[str, str]:
-    """This process's environment, with `DLGT_*_BIN` made to hold in any directory."""
+def snapshot(environment: "Mapping[str, str]" = os.environ) -> dict[str, str]:
+    """A copy, with `DLGT_*_BIN` made to hold in any directory."""
     return {
         name: os.path.abspath(value)
         if name.startswith("DLGT_") and name.endswith("_BIN") and "/" in value
         else value
-        for name, value in os.environ.items()
+        for name, value in environment.items()
     }
 
 

@@ -3,36 +3,36 @@
 import os
 
 from dlgt.config.durations import parse_duration
-from dlgt.paths import config_path
+from dlgt.config.launch import LAUNCHING, PROMPTING
+from dlgt.protocol.errors import DlgtError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_PROMPTING = ("session.create", "session.send", "session.run")
-_LAUNCHING = (*_PROMPTING, "session.restart", "session.fork")
 _DISCOVERING = ("model.list", "harness.list")
 
 
-def with_settings(method: str, params: "dict[str, Any]") -> "dict[str, Any]":
+def with_settings(method: str, params: "dict[str, Any]", path: str) -> "dict[str, Any]":
     """Parameters that are given win."""
     is_plain_send = method == "session.send" and not params.get("resume")
-    if (
-        method not in _LAUNCHING + _DISCOVERING
-        or is_plain_send
-        or not os.path.exists(config_path())
-    ):
+    if method not in LAUNCHING + _DISCOVERING or is_plain_send or not os.path.exists(path):
         return params
     from dlgt.config.file import load_config
 
-    config, added = load_config(), {}
-    if method in _LAUNCHING:
+    try:
+        config, added = load_config(path), {}
+    except DlgtError:
+        if method in PROMPTING + _DISCOVERING:
+            raise
+        return params  # a Session's own choices are frozen, so a bad edit must not strand it
+    if method in LAUNCHING:
         added["max_awake"] = config.get("max_awake")
-    if method in _PROMPTING:
+    if method in PROMPTING:
         added["max_depth"] = config.get("max_depth")
         for name in ("sleep_after", "replay_window"):
             added[f"{name}_ms"] = parse_duration(str(config.get(name)))
-    if method in _PROMPTING + _DISCOVERING:
+    if method in PROMPTING + _DISCOVERING:
         name = str(params.get("harness") or params.get("session") or "").partition(":")[0]
         added["harness_config"] = _harness_config(config, name)
     if method in _DISCOVERING and not params.get("harness"):
