@@ -108,6 +108,27 @@ def test_a_person_approves_and_detaches_and_fetch_has_the_result(real, harness, 
     assert person.has_a_sane_terminal()
 
 
+def test_a_person_who_attaches_is_shown_a_subagents_request(real, person):
+    session = real.new("AGENT:BASH:touch by-child", approval="manual")
+    assert real.settle(session)["session"]["state"] == "blocked"
+    person.attaches(session, "1. Yes")
+    person.confirms("1. Yes")
+    real.wait_for_event(session, "session.idle")
+    assert (real.work / "by-child").exists()
+
+
+def test_after_a_persons_answer_a_programs_is_too_late(real, harness, person):
+    session = real.new("ESCALATE:touch approved", harness, approval="manual")
+    number = real.settle(session)["session"]["blocked_on"]["request"]
+    person.attaches(session, "1. Yes")
+    person.confirms("1. Yes")
+    real.wait_for_event(session, "session.resumed")
+    assert (
+        real.cli("answer", session, "--request", str(number), "deny")["error"]["code"]
+        == "NOT_FOUND"
+    )
+
+
 def test_a_typed_turn_is_an_execution_and_a_draft_never_joins_the_next_send(real, idle, person):
     person.attaches(idle, "ready now")
     refused = real.cli("send", idle, "--request-id", "x", "--", "hello")

@@ -75,7 +75,8 @@ class Executions:
         if (progress := self._active) is None:
             return {}
         if hook.event == "PermissionRequest":
-            return await self._permissions.hold(hook)
+            is_for_person = hook.agent_id is not None and self._terminal.attached
+            return {} if is_for_person else await self._permissions.hold(hook)
         self._permissions.settled(hook.batch)
         if hook.agent_id is None and (hook.event != "MessageDisplay" or not progress.last_stop):
             self._narration.on_hook(hook)
@@ -203,10 +204,16 @@ class Executions:
                 await self._settle(progress)
 
     def _blocking(self) -> tuple[Progress, Blocker, Request | None] | None:
-        blocker = self.level.blocker
-        return (
-            (self._active, blocker, self._permissions.current) if self._active and blocker else None
-        )
+        if self._active and (blocker := self.level.blocker):
+            return self._active, blocker, self._permissions.current
+        if self._active and (request := self._permissions.unshown):
+            return self._active, request.blocker, request
+        return None
+
+    def on_attachment(self) -> None:
+        if self._terminal.attached:
+            self._permissions.show_all()
+        self.changes.notify()
 
     def _over(self) -> Progress | None:
         progress = self._active
@@ -225,7 +232,7 @@ class Executions:
         # The report comes before the frame, and the caller is about to be shown the screen.
         await self._terminal.changes.until(
             lambda: self._blocking() != blocking or DIALOG_FOOTER.search(self._terminal.text()),
-            _DIALOG_SECONDS,
+            _DIALOG_SECONDS if self.level.blocker else 0,
         )
         if self._blocking() == blocking:
             self._session.block(request or Request(blocker))

@@ -1,7 +1,8 @@
 """Claude Code's requests for permission, and its questions.
 
 Its PermissionRequest hook stays open while the dialog shows, and the first answer wins. A reply
-belongs to one hook, so it cannot land on another dialog, as a key could.
+belongs to one hook, so it cannot land on another dialog, as a key could. A subagent's dialog
+is different in 2.1.358: it is not shown until the hook has returned.
 """
 
 from collections.abc import Callable
@@ -21,6 +22,7 @@ _LAG_SECONDS = 2.0
 @define(eq=False)
 class _Asked:
     tool: ToolUse
+    is_subagents: bool
     request: Request = field(init=False)
     decision: Decision | None = None
     over: trio.Event = field(factory=trio.Event)
@@ -36,9 +38,18 @@ class Permissions:
 
     @property
     def current(self) -> Request | None:
-        if self._showing is None and self._open and self._level().blocker:
-            self._showing = self._open[0]
+        if self._showing is None and self._level().blocker:
+            self._showing = next((asked for asked in self._open if not asked.is_subagents), None)
         return self._showing.request if self._showing else None
+
+    @property
+    def unshown(self) -> Request | None:
+        return next((asked.request for asked in self._open if asked.is_subagents), None)
+
+    def show_all(self) -> None:
+        """For a person who has attached. Only they can answer a subagent's request after this."""
+        for asked in [asked for asked in self._open if asked.is_subagents]:
+            self._retire(asked)
 
     @property
     def is_asking(self) -> bool:
@@ -47,7 +58,7 @@ class Permissions:
     async def hold(self, hook: Hook) -> dict[str, object]:
         """Returns the hook's reply, once there is an answer or no more need for one."""
         assert hook.tool
-        asked = _Asked(hook.tool)
+        asked = _Asked(hook.tool, is_subagents=hook.agent_id is not None)
 
         async def answer(decision: Decision) -> None:
             asked.decision = decision
@@ -71,6 +82,7 @@ class Permissions:
         if asked in self._open:
             self._open.remove(asked)
         asked.over.set()
+        self._changes.notify()
 
     def dialog_changed(self) -> None:
         """If a person has answered, Claude Code leaves the hook open and does not say so."""

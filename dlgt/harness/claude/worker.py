@@ -120,4 +120,4 @@ class ClaudeWorker:
     def attachment_changed(self) -> None:
         self._box.touched = True
         self._box.unstage()
-        self._executions.changes.notify()
+        self._executions.on_attachment()
