@@ -8,6 +8,7 @@ from attrs import evolve
 from dlgt.core.inputs import Cancel
 from dlgt.core.lifecycle import refusal
 from dlgt.core.paging import OneSession
+from dlgt.core.spec import Spec
 from dlgt.daemon.inbox import Waiting
 from dlgt.daemon.session import Session
 from dlgt.harness.interface import Prompt
@@ -35,6 +36,7 @@ def check(session: Session, delivery: Delivery, execution: int | None = None) ->
         require(session, _NEEDS[delivery])
     if error := _objection(session, delivery, execution):
         raise session.about(error)
+    check_budget(session, session.spec)
 
 
 def _objection(session: Session, delivery: Delivery, execution: int | None) -> DlgtError | None:
@@ -53,10 +55,14 @@ def _objection(session: Session, delivery: Delivery, execution: int | None) -> D
         return DlgtError("SESSION_ATTACHED", "a person is attached to the Session")
     if len(inbox.notes if delivery == "note" else inbox.waiting) + inbox.expected >= MAX_QUEUED:
         return DlgtError("QUEUE_FULL", f"{MAX_QUEUED} already wait in this Session")
-    if (left := session.tokens_left()) is not None and left <= 0:
-        hint = "stop it, and resume it with a larger --budget-tokens"
-        return DlgtError("BUDGET_EXCEEDED", "the Session has used up its token budget", hint=hint)
     return None
+
+
+def check_budget(session: Session, spec: Spec) -> None:
+    if (left := session.tokens_left(spec)) is not None and left <= 0:
+        hint = "stop it, and resume it with a larger --budget-tokens"
+        message = "the Session has used up its token budget"
+        raise session.about(DlgtError("BUDGET_EXCEEDED", message, hint=hint))
 
 
 def not_running(execution: int) -> DlgtError:

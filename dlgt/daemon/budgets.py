@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
+from dlgt.core.spec import Limits
 from dlgt.protocol.replies import Cause, Failure, Result, Usage
 from dlgt.store import turns
 
@@ -27,9 +28,8 @@ class Meter:
             )
         return self._spent
 
-    def left_for_next(self) -> int | None:
+    def left_for_next(self, limits: Limits) -> int | None:
         """What an execution may use, if anything limits it."""
-        limits = self._session.spec.limits
         left = [limits.turn_budget_tokens] if limits.turn_budget_tokens else []
         if limits.budget_tokens:
             left.append(limits.budget_tokens - sum(self._by_execution().values()))

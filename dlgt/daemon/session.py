@@ -232,8 +232,8 @@ class Session:
         self.directory.changes.notify()
         self.inbox.advance()
 
-    def tokens_left(self) -> int | None:
-        return self._meter.left_for_next()
+    def tokens_left(self, spec: Spec | None = None) -> int | None:
+        return self._meter.left_for_next((spec or self.spec).limits)
 
     # What follows is the Reporter that its worker is given.
 

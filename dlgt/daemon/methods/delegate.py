@@ -159,6 +159,7 @@ async def _resume(
         raise refusal(session.state)
     harness.check_prompt(request.prompt)
     spec = vet(harness, choose(request, session.spec), runtime.cache, approval_asked(request))
+    accepting.check_budget(session, spec)
     async with resumed(runtime, session, request, spec):
         await accept(session)
     return session
