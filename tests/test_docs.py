@@ -48,7 +48,8 @@ def test_the_readme_lists_every_page():
 
 
 def example_commands():
-    return re.findall(r"\bdlgt (\w[^|>)\n]*)", re.sub(" +# .*", "", "".join(examples("sh"))))
+    script = re.sub(r" +# .*|\\\n", "", "".join(examples("sh")))
+    return re.findall(r"\bdlgt (\w[^|>)\n]*)", script)
 
 
 @pytest.mark.parametrize("line", example_commands())

@@ -5,6 +5,7 @@ import platform
 
 import acp
 import api
+import coordination
 import footprint
 import latency
 import load
@@ -16,6 +17,7 @@ from dlgt.testing.isolation import isolate
 BENCHMARKS = {
     "latency": latency,
     "acp": acp,
+    "coordination": coordination,
     "footprint": footprint,
     "load": load,
     "terminal": terminal,
