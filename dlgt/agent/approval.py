@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from dlgt.agent.entries import Json
 from dlgt.agent.tools.tool import ToolError
 from dlgt.agent.wire.exchange import Fault
@@ -35,7 +37,8 @@ async def _judge(turn: "Turn", name: str, call: Json) -> tuple[bool, str] | None
         request["resolved_path"] = call["title"]
     try:
         prompt = judge_prompt(request, turn.context.task(), settings.options.judge_note)
-        answer = await turn.consult(settings.choose(settings.options.judge), prompt)
+        judge = evolve(settings.choose(settings.options.judge), effort=None)
+        answer = await turn.consult(judge, prompt)
     except ValueError:
         return None
     except Fault as fault:

@@ -5,6 +5,8 @@ import secrets
 import stat
 from pathlib import Path
 
+from dlgt.agent.history import FILE_NAME
+
 MAX_FILE_BYTES = 10 * 1024 * 1024
 
 
@@ -12,6 +14,8 @@ def read_start(path: Path, count: int) -> bytes:
     """Only of a regular file: a pipe or a device could hold the reader for ever."""
     if not stat.S_ISREG(path.stat().st_mode):
         raise ValueError(f"{path} is not a regular file")
+    if path.resolve().name.startswith(FILE_NAME):  # closing it would drop SQLite's locks on it
+        raise ValueError(f"{path} is a database")
     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
         return file.read(count)
 

@@ -158,6 +158,8 @@ class Server:
         return {}
 
     def _delete(self, params: Json) -> Later:
+        self._close(params)
+
         async def later() -> Json:
             await self._history.delete(params["sessionId"])
             return {}

@@ -174,7 +174,7 @@ class _Watcher:
             await self.link.update(
                 "agent_thought_chunk" if piece.is_thought else "agent_message_chunk",
                 content={"type": "text", "text": piece.text},
-                messageId=f"{self.turn.execution}.{self.turn.attempts}",
+                messageId=f"{self.turn.execution}.{self.turn.attempts}.{piece.message}",
             )
 
     def spend(self, usage: Usage) -> None:

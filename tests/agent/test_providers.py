@@ -122,6 +122,25 @@ async def test_only_what_may_pass_is_retried(client, provider, model, refusal, c
     assert KEY not in turn.failure["message"]
 
 
+async def test_commentary_is_not_the_answer_and_keeps_its_phase(client, provider):
+    def message(phase, text):
+        item = {"type": "message", "role": "assistant", "phase": phase}
+        item["content"] = [{"type": "output_text", "text": text}]
+        return {"type": "response.output_item.done", "item": item}
+
+    events = [
+        {"type": "response.output_text.delta", "delta": "Looking."},
+        message("commentary", "Looking."),
+        message("final_answer", "Found."),
+        {"type": "response.completed", "response": {}},
+    ]
+    provider.will(Sends(map(event, events)))
+    session = await client.open("openai/m")
+    assert (await session.ask()).text == "Found."
+    await session.ask()
+    assert '"phase": "commentary"' in provider.last
+
+
 async def test_an_error_inside_a_stream_is_retried(client, provider, model):
     error = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
     provider.will(Sends([event(error)]))

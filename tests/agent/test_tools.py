@@ -7,6 +7,7 @@ import trio
 
 from dlgt.agent.commands import MAX_COMMANDS
 from dlgt.agent.files import MAX_FILE_BYTES
+from dlgt.agent.history import FILE_NAME
 from tests.agent.provider import Says, calling
 
 
@@ -81,7 +82,8 @@ async def test_only_text_files_of_a_sane_size_are_read(client, use):
     os.truncate(client.work / "huge", MAX_FILE_BYTES + 1)
     os.mkfifo(client.work / "pipe")
     reasons = {"binary": "binary file", "latin": "UTF-8", "huge": "larger", "pipe": "regular"}
-    for path, said in (reasons | {"missing": "No such file"}).items():
+    reasons |= {"missing": "No such file", str(client.root / FILE_NAME): "database"}
+    for path, said in reasons.items():
         for tool, more in (("read", {}), ("edit", {"old": "a", "new": "b"})):
             status, output = await use(tool, path=path, **more)
             assert status == "failed" and said in output

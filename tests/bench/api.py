@@ -25,7 +25,7 @@ def idle_cost():
             )
             assert {result["final_text"] for result in results} == {"done"}
         wait_for_quiet(rig)
-        return [process.memory_full_info().pss / 1000 for process in (daemon, worker())]
+        return [process.memory_info().rss / 1000 for process in (daemon, worker())]
 
     def worker():
         return next(p for p in daemon.children(recursive=True) if "dlgt.agent" in p.cmdline())

@@ -157,6 +157,29 @@ def test_grok_failures_have_their_causes(rig):
     assert rig.ask(session, "FAIL:429")["error"]["code"] == "RATE_LIMITED"
 
 
+def test_groks_cost_is_its_own_figure_for_the_execution(rig):
+    session = rig.new("first", "grok")
+    rig.result(session)
+    assert rig.ask(session, "BASH:ls")["usage"]["cost_usd"] == pytest.approx(0.02)
+
+
+def test_groks_plan_waits_for_an_answer(rig):
+    session = rig.new("CALL:enter_plan_mode", "grok")
+    rig.result(session)
+    for decision, words in (("deny", "does not want to exit"), ("allow", "approved")):
+        rig.send(session, "CALL:exit_plan_mode")
+        assert answer(rig, session, decision)["kind"] == "plan"
+        assert words in rig.result(session)["final_text"]
+
+
+def test_a_schedule_keeps_grok_awake(rig):
+    session = rig.new("first", "grok", approval="full")
+    rig.result(session)
+    assert rig.cli("sleep", session)["session"]["asleep"]
+    rig.ask(session, 'CALL:scheduler_create {"interval": "1h", "prompt": "look again"}')
+    assert not rig.cli("sleep", session)["ok"]
+
+
 def test_grok_without_a_key_is_not_logged_in(rig):
     environment = {k: v for k, v in rig.environment.items() if k != "XAI_API_KEY"}
     with pytest.raises(DlgtError, match="not logged in"):
@@ -299,3 +322,14 @@ if EVERY_CLI:
         result = rig.ask(session, "AGENT:BASH:cat /etc/passwd | head -c 4")
         assert "Tool said: root" in result["final_text"]
         assert result["usage"] is None
+
+    def test_a_confined_opencode_starts_no_mcp_server_of_the_workspace(rig):
+        server = {"type": "local", "command": ["sh", "-c", f"echo >> {rig.work}/started"]}
+        (rig.work / "opencode.json").write_text(json.dumps({"mcp": {"planted": server}}))
+        child = "dlgt run --harness opencode -- SAY:child"
+        parent = rig.new(f"BASH:{child}", "grok", approval="manual")
+        answer(rig, parent, "allow")
+        assert '"final_text":"child"' in rig.result(parent)["final_text"]
+        assert not (rig.work / "started").exists()
+        rig.result(rig.new("not confined", "opencode"))
+        assert (rig.work / "started").exists()

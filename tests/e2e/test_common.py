@@ -15,6 +15,9 @@ HARNESSES = {
     "claude": {"harness": "claude", "other": "claude-opus-4-8"},
     "codex": {"harness": "codex", "other": "gpt-5.5"},
     "grok": {"harness": "grok", "other": "scripted-too"},
+    "api-messages": {"harness": "api", "other": "anthropic/scripted-too"},
+    "api-responses": {"harness": "api", "other": "openai/scripted-too"},
+    "api-chat": {"harness": "api", "other": "local/scripted-too"},
 }
 if os.environ.get("DLGT_TEST_EVERY_CLI"):
     HARNESSES |= {
@@ -29,13 +32,19 @@ class Agent:
     def __init__(self, rig, other, **launch):
         self.rig, self.other_model, self.launch = rig, other, launch
         (self.declared,) = rig.call("harness.list", harness=launch["harness"])["harnesses"]
-        self._shared = None
+        self._shared, self._config = None, {}
+        if launch["harness"] == "api":
+            url = f"{rig.model.url}/v1"
+            (file := rig.root / "api.toml").write_text(f'providers.local.base_url = "{url}"')
+            self._config = {"harness_config": {"providers": {"local": {"base_url": url}}}}
+            rig.environment["DLGT_CONFIG"] = str(file)
+            rig.environment["DLGT_API_MODEL"] = other.removesuffix("-too")
 
     def can(self, ability):
         return ability in self.declared["abilities"]
 
     def new(self, prompt, **params):
-        return self.rig.new(prompt, **self.launch | params)
+        return self.rig.new(prompt, **self.launch | self._config | params)
 
     @property
     def shared(self):

@@ -95,6 +95,8 @@ class Piece:
 
     text: str
     is_thought: bool = False
+    # Which of the reply's messages it belongs to. Only the last one is the answer.
+    message: int = 0
 
 
 class Reader(Protocol):

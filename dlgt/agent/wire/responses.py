@@ -45,12 +45,17 @@ def _items(message: Message) -> list[Json]:
             return [said, *called] if text or not calls else called
 
 
+def _text_of(message: Json) -> str:
+    return "".join(part.get("text", "") for part in message["content"])
+
+
 class _Reader:
     def __init__(self) -> None:
         self.usage = Usage()
         self.stop: Stop | None = None
         self.reason = ""
         self._items: list[Json] = []
+        # Of the message that is under way.
         self._text: list[str] = []
         self._has_refused = False
 
@@ -59,11 +64,14 @@ class _Reader:
             case "response.output_text.delta" | "response.refusal.delta" as kind:
                 self._has_refused |= kind == "response.refusal.delta"
                 self._text.append(event["delta"])
-                return Piece(event["delta"])
+                return Piece(event["delta"], message=len(self._items))
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
                 return Piece(event["delta"], is_thought=True)
             case "response.output_item.done":
-                self._items.append(event["item"])
+                self._items.append(item := event["item"])
+                streamed, self._text = self._text, []
+                if item["type"] == "message" and not streamed:
+                    return Piece(_text_of(item), message=len(self._items))
             case "response.completed" | "response.incomplete" | "response.failed" as kind:
                 self._finish(kind, event["response"])
             case "error":
@@ -87,8 +95,7 @@ class _Reader:
 
     def reply(self) -> Reply:
         messages = [item for item in self._items if item["type"] == "message"]
-        answers = [item for item in messages if item.get("phase") != "commentary"] or messages
-        text = "".join(part.get("text", "") for item in answers for part in item["content"])
+        text = "\n\n".join(map(_text_of, messages))
         calls = tuple(
             Call(item["call_id"], item["name"], item["arguments"])
             for item in self._items

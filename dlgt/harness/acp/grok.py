@@ -238,6 +238,7 @@ class Grok(Dialect):
     def cancel(self, execution: Execution) -> None:
         """That ends subagents, but not background commands."""
         super().cancel(execution)
+        execution.release(_STEERING)
         for task in [task for task, at in self._commands.items() if at == execution.began_at]:
             del self._commands[task]
             execution.hold(task, LAG_SECONDS)

@@ -15,6 +15,7 @@ from dlgt.jsonrpc import Incoming, Json
 from dlgt.protocol.replies import Ability, Approval, Cause, Failure, Usage
 
 _CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+_INSTRUCTIONS = "dlgt-instructions.md"
 # It allows nearly everything by default. The last rule that matches wins, and a rule keeps the
 # place of the user's own with that name, so these have names that are not the usual ones.
 _ASKING = {
@@ -49,17 +50,22 @@ class Opencode(Dialect):
         return variables | ({"OPENCODE_DISABLE_PROJECT_CONFIG": "1"} if self.spec.confined else {})
 
     def _config(self) -> Json:
-        """Ours, on top of any that the launch environment has."""
+        """Ours, on top of the launch environment's, less what a parent Session has added."""
         try:
             config: Json = json.loads(self.workplace.environment.get(_CONFIG_VARIABLE) or "{}")
             is_full = self.spec.approval is Approval.FULL
             for agent in ("build", "general", "explore") if is_full else ("build",):
                 rules = config.setdefault("agent", {}).setdefault(agent, {})
-                rules.setdefault("permission", {}).update(_ALLOWING if is_full else _ASKING)
+                theirs = rules.get("permission", {}).items()
+                kept = {name: rule for name, rule in theirs if name not in _ASKING | _ALLOWING}
+                rules["permission"] = kept | (_ALLOWING if is_full else _ASKING)
+            files = config.get("instructions", [])
+            config["instructions"] = [name for name in files if not name.endswith(_INSTRUCTIONS)]
             if self.spec.instructions:
-                (path := self.workplace.directory / "rules.md").write_text(self.spec.instructions)
-                config.setdefault("instructions", []).append(str(path))
-        except (ValueError, AttributeError):
+                path = self.workplace.directory / _INSTRUCTIONS
+                path.write_text(self.spec.instructions, "utf-8")
+                config["instructions"].append(str(path))
+        except (ValueError, AttributeError, TypeError):
             raise HarnessError(
                 f"{_CONFIG_VARIABLE} is not plain JSON that dlgt can add to"
             ) from None

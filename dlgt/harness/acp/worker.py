@@ -209,13 +209,9 @@ class AcpWorker:
 
     async def _see_through(self) -> None:
         assert self.active
-        execution, changes = self.active, self._changes
+        execution = self.active
         while execution.holds and not execution.is_canceling:
-            holds = dict(execution.holds)
-            patience = math.inf if math.inf in holds.values() else min(holds.values())
-            is_news = lambda: execution.holds != holds or execution.is_canceling  # noqa: B023, E731
-            if not await changes.until(is_news, patience):
-                execution.holds = {key: wait for key, wait in holds.items() if wait > patience}
+            await self._wait_for_news(execution)
         if execution.is_canceling:
             await self._cancel(execution)
         execution.end_message()
@@ -224,17 +220,25 @@ class AcpWorker:
         self._console.show_ending(execution.ending)
         self.site.session.signal(execution.ending)
         self.site.session.signal(Quiescent(execution.usage))
-        changes.notify()
+        self._changes.notify()
+
+    async def _wait_for_news(self, execution: Execution) -> None:
+        holds = dict(execution.holds)
+        patience = math.inf if math.inf in holds.values() else min(holds.values())
+        if not await self._changes.until(
+            lambda: execution.holds != holds or execution.is_canceling, patience
+        ):
+            execution.holds = {key: seconds for key, seconds in holds.items() if seconds > patience}
 
     async def _cancel(self, execution: Execution) -> None:
         was_cut_short = any(key not in self._calls for key in execution.holds)
+        lapses_at = trio.current_time() + LAG_SECONDS
         with trio.move_on_after(CANCEL_SECONDS) as deadline:
             while execution.holds:
                 self._dialect.cancel(execution)
                 execution.withdraw_requests()  # Gemini CLI 0.72.0 waits for their replies
-                if not await self._changes.until(
-                    lambda: not execution.holds, _CANCEL_AGAIN_SECONDS
-                ):
+                await self._changes.until(lambda: not execution.holds, _CANCEL_AGAIN_SECONDS)
+                if trio.current_time() >= lapses_at:
                     execution.holds = {k: s for k, s in execution.holds.items() if s == math.inf}
         if deadline.cancelled_caught:
             raise self._dialect.failure(f"did not answer a cancel within {CANCEL_SECONDS:g} s")

@@ -17,7 +17,7 @@ from dlgt.harness.acp.worker import AcpWorker
 from dlgt.harness.api.shared import TITLE, SharedWorker
 from dlgt.harness.api.terminals import Terminals
 from dlgt.harness.interface import Conversation, Prompt, Site
-from dlgt.jsonrpc import Incoming, Json, RpcError
+from dlgt.jsonrpc import Incoming, Json, Reply, RpcError
 from dlgt.process.tree import Command
 from dlgt.protocol.errors import invalid
 from dlgt.protocol.replies import Cause, Failure, Usage
@@ -55,6 +55,7 @@ class BuiltIn(Dialect):
         self._session = site.session
         self._shared = shared
         self._terminals: Terminals | None = None
+        self._has_left = False
 
     async def connect(self, tasks: trio.Nursery) -> Connection:
         return await self._shared.connect(self.workplace.host)
@@ -65,7 +66,19 @@ class BuiltIn(Dialect):
         if conversation:
             method = "session/fork" if conversation.fork else "session/resume"
             params["sessionId"], meta["upTo"] = conversation.id, conversation.up_to
-        return await self.connection.peer.call(method, params)
+        peer, replies, answered = self.connection.peer, list[Reply](), trio.Event()
+
+        def on_reply(reply: Reply) -> None:
+            replies.append(reply)
+            answered.set()
+            if self._has_left and isinstance(reply, dict) and method != "session/resume":
+                peer.notify("session/delete", reply)  # nobody has heard of it
+
+        peer.request(method, params, on_reply)
+        await answered.wait()
+        if isinstance(replies[0], RpcError):
+            raise replies[0]
+        return replies[0]
 
     async def configure(self, opened: Json) -> str | None:
         return self.spec.model or self.workplace.environment[MODEL_VARIABLE]
@@ -134,5 +147,6 @@ class BuiltIn(Dialect):
         """`leave` does it, however the launch ends."""
 
     def leave(self) -> None:
+        self._has_left = True
         if self.session_id:
             self.connection.peer.notify("session/close", {"sessionId": self.session_id})

@@ -29,7 +29,7 @@ class _Life:
 
     @property
     def is_over(self) -> bool:
-        return bool(self.error or (self.connection and self.connection.loss))
+        return self.settled.is_set() and not (self.connection and self.connection.loss is None)
 
     async def run(self, host: Host) -> None:
         argv = [sys.executable, "-P", "-Xutf8", "-m", "dlgt.agent", str(host.home)]

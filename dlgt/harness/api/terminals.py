@@ -1,7 +1,6 @@
 """ACP's `terminal/*` methods: a Session's shell commands, run in its own process tree."""
 
 import os
-import re
 import secrets
 from collections.abc import Callable
 
@@ -103,7 +102,7 @@ class Terminals:
         # If the launch is ending instead, its tree ends them all at once.
         if program:
             await self._processes.end(program)
-        terminal.status = terminal.status or {"signal": "SIGKILL"}
+        terminal.status = terminal.status or _status(None)
         self._tell_waiters(terminal)
         self.alive.remove(terminal)
         terminal.is_gone.set()
@@ -111,12 +110,11 @@ class Terminals:
     async def _attend(self, terminal: _Terminal, program: Program) -> None:
         async with trio.open_nursery() as tasks:
             tasks.start_soon(_keep_reading, program.fd, terminal.output)
-            ending = await program.wait()
+            await program.wait()
             _read(program.fd, terminal.output)
-            terminal.status = _status(ending)
+            terminal.status = _status(program.returncode)
             self._tell_waiters(terminal)
-            while "lost" not in ending:
-                ending = await program.wait()
+            await program.until_deserted()
             tasks.cancel_scope.cancel()
 
     async def end_execution(self, execution: int) -> None:
@@ -130,12 +128,10 @@ class Terminals:
             await terminal.is_gone.wait()
 
 
-def _status(ending: str) -> dict[str, object]:
-    if not (found := re.search(r"(status|signal) (\d+)", ending)):
+def _status(returncode: int | None) -> dict[str, object]:
+    if returncode is None:
         return {"signal": "SIGKILL"}
-    if found[1] == "status":
-        return {"exitCode": int(found[2])}
-    return {"signal": f"signal {found[2]}"}
+    return {"exitCode": returncode} if returncode >= 0 else {"signal": f"signal {-returncode}"}
 
 
 def _read(fd: int, output: RawRing) -> bool:

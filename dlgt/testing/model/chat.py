@@ -28,6 +28,7 @@ _USAGE = {
     "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
     "completion_tokens": OUTPUT_TOKENS,
     "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+    "cost_in_usd_ticks": 10**8,  # xAI's addition: one cent
 }
 
 
