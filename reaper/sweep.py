@@ -77,6 +77,17 @@ def end_commands(keeper: psutil.Process, started_after: float) -> None:
     _kill(process for process, session in recent if session not in old_sessions)
 
 
+def has_commands(keeper: psutil.Process) -> bool:
+    """Whether a command, or an orphan that one has left, runs beside the keeper's program."""
+    children = 0
+    for process in _descendants(keeper):
+        with contextlib.suppress(psutil.Error, ProcessLookupError):
+            children += process.ppid() == keeper.pid
+            if children > 1 or os.getsid(process.pid) != keeper.pid:
+                return True
+    return False
+
+
 def _terminate_programs(keepers: Iterable[psutil.Process]) -> list[psutil.Process]:
     programs = []
     for keeper in keepers:

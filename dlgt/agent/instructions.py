@@ -74,11 +74,15 @@ def _read(path: Path, count: int) -> bytes:
         return b""
 
 
+def _as_text(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").strip()
+
+
 def _quoted(title: str, path: Path) -> Iterator[str]:
     data = _read(path, MAX_FILE_BYTES + 1)
     if data.strip() and b"\0" not in data:
         rest = "\n[The file goes on.]" if len(data) > MAX_FILE_BYTES else ""
-        yield f"# {title} from {path}\n\n{data[:MAX_FILE_BYTES].decode(errors='replace')}{rest}"
+        yield f"# {title} from {path}\n\n{_as_text(data[:MAX_FILE_BYTES])}{rest}"
 
 
 def _skills(directory: Path, seen: set[str]) -> Iterator[str]:
@@ -93,7 +97,7 @@ def _skills(directory: Path, seen: set[str]) -> Iterator[str]:
 
 
 def _description(path: Path) -> str:
-    text = _read(path, _MAX_FRONT_MATTER_BYTES).decode("utf-8-sig", errors="replace")
+    text = _as_text(_read(path, _MAX_FRONT_MATTER_BYTES))
     with contextlib.suppress(yaml.YAMLError, RecursionError, ValueError):
         front = yaml.safe_load(text[3:].partition("\n---")[0]) if text.startswith("---") else None
         if isinstance(front, dict) and isinstance(description := front.get("description"), str):

@@ -40,7 +40,7 @@ _SECTIONS = {
     "profiles": KEYS,
     "callers": {"profiles": _BINDINGS, "exclude": _TEXTS, "prepend": _TEXT, "append": _TEXT},
     "harnesses": {"command": _TEXTS},
-    "providers": {"base_url": _TEXT, "api_key_env": _TEXT},
+    "providers": {"base_url": _TEXT, "api_key_env": _TEXT, "context_tokens": _COUNT},
 }
 _APPROVALS = ["auto", "manual", "full"]
 _MAX_MIB = 1

@@ -20,7 +20,7 @@ from attrs import define, field, frozen
 from ptyprocess import PtyProcess
 
 from dlgt.process.reaper_link import ReaperLink
-from reaper.sweep import GRACE_SECONDS, MARKER_VARIABLE, end_commands, end_launches
+from reaper.sweep import GRACE_SECONDS, MARKER_VARIABLE, end_commands, end_launches, has_commands
 
 _PR_SET_CHILD_SUBREAPER = 36
 # Read before the daemon raises its own: programs that use select() break above the usual one.
@@ -82,6 +82,9 @@ class Program:
             await trio.lowlevel.wait_readable(self._reports)
             if not os.read(self._reports, 4096):
                 return
+
+    async def has_commands(self) -> bool:
+        return await trio.to_thread.run_sync(has_commands, self._keeper)
 
     async def end_commands(self, since: float) -> None:
         """Kill the commands that it has started since that time of day."""

@@ -181,6 +181,15 @@ async def test_instructions_come_from_the_workspace_upwards_and_the_home(client,
     assert "hidden" not in system and "steps" not in system
 
 
+async def test_instructions_are_the_same_as_windows_saves_them(client, provider):
+    files = {"AGENTS.md": "one\ntwo\n", ".agents/skills/a/SKILL.md": "---\ndescription: b\n---\n"}
+    for saved in (str, lambda text: f"\ufeff\n{text}\n".replace("\n", "\r\n")):
+        for name, text in files.items():
+            write(client.work / name, saved(text))
+        await (await client.open("openai/m")).ask()
+    assert provider.requests[0]["instructions"] == provider.requests[1]["instructions"]
+
+
 async def test_instructions_are_bounded_and_the_nearest_stay(client, provider):
     client.work = client.work / "a/b/c/d"
     for directory in (client.work, *client.work.parents[:4]):

@@ -204,6 +204,15 @@ async def test_the_judge_is_not_called_past_the_budget(client, provider):
     assert (turn.ending, len(provider.requests)) == ("BUDGET_EXCEEDED", 1)
 
 
+async def test_an_approval_is_not_for_where_a_link_leads_later(client, provider):
+    provider.will(WRITE)
+    turn = (await client.open("local/m", approval="manual")).start()
+    request = await client.next_request()
+    (client.work / "made").symlink_to(elsewhere := client.home / "elsewhere")
+    client.answer(request, "allow")
+    assert (await turn.ended()).results[0][0] == "failed" and not elsewhere.exists()
+
+
 async def test_manual_asks_about_the_gated_tools_in_order(client, provider):
     provider.will(Says(calls=(*WRITE.calls, ("read", {"path": "made"}), ("read", {"path": "b"}))))
     turn = (await client.open("local/m", "approve=read", approval="manual")).start()

@@ -15,6 +15,7 @@ from tests.e2e.test_attach import Person
 
 EVERY_CLI = bool(os.environ.get("DLGT_TEST_EVERY_CLI"))
 AGENTS = ["grok", "opencode", "gemini"] if EVERY_CLI else ["grok"]
+LOOSE_SETTINGS = '{"permissions":{"defaultMode":"MODE"}}'
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +54,7 @@ def rewrite(rig):
 
     def rewrite(name, change):
         path = rig.home / name
-        originals[path] = path.read_text() if path.exists() else "{}"
+        originals.setdefault(path, path.read_text() if path.exists() else "{}")
         path.write_text(change(originals[path]))
 
     yield rewrite
@@ -196,11 +197,10 @@ def test_under_auto_grok_runs_what_its_classifier_allows_and_nothing_else(rig):
 
 def test_the_users_own_modes_do_not_unguard_grok_and_its_config_is_untouched(rig, rewrite):
     rewrite(".grok/config.toml", lambda text: f'ui.permission_mode = "always-approve"\n{text}')
-    rewrite(
-        ".claude/settings.json", lambda _: '{"permissions":{"defaultMode":"bypassPermissions"}}'
-    )
     choices = {"approval": "manual", "model": "scripted-too", "effort": "high"}
-    assert is_blocked(rig, rig.new("BASH:echo no > unasked", "grok", **choices))
+    for mode in ("bypassPermissions", r"\u0062ypassPermissions"):
+        rewrite(".claude/settings.json", lambda _, m=mode: LOOSE_SETTINGS.replace("MODE", m))
+        assert is_blocked(rig, rig.new("BASH:echo no > unasked", "grok", **choices))
     config = (rig.home / ".grok/config.toml").read_text()
     assert 'default = "scripted"' in config
     assert "always-approve" in config

@@ -24,7 +24,8 @@ def furnished():
     rig = CheckedRig()
     config = rig.root / "api.toml"
     config.write_text(
-        f'[providers.local]\nbase_url = "{rig.model.url}/v1"\napi_key_env = "LOCAL_KEY"'
+        f'[providers.local]\nbase_url = "{rig.model.url}/v1"\napi_key_env = "LOCAL_KEY"\n'
+        "context_tokens = 64000"
     )
     rig.environment |= {"DLGT_CONFIG": str(config), **KEYS}
     del rig.environment["ANTHROPIC_AUTH_TOKEN"]

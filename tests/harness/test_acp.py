@@ -59,6 +59,12 @@ def test_under_auto_it_is_put_in_its_asking_mode_and_the_command_is_what_is_show
     assert not (rig.work / "unasked").exists()
 
 
+def test_it_does_not_sleep_while_a_command_that_it_has_left_is_running(rig):
+    for command, can_sleep in (("true", True), ("sleep 600 >/dev/null 2>&1 &", False)):
+        rig.result(session := new(rig, f"BASH:{command}", approval="full"))
+        assert rig.cli("sleep", session)["ok"] == can_sleep
+
+
 def test_under_full_whatever_it_asks_is_allowed(rig):
     result = rig.result(new(rig, permission(7, "anything") + "BASH:echo hi", approval="full"))
     assert result["final_text"] == "Tool said: hi"

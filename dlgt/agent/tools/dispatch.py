@@ -78,7 +78,7 @@ async def _admit(turn: "Turn", call: Call) -> Tool:
             raise ValueError(f"the arguments are longer than {_MAX_SHOWN_CHARACTERS} characters")
         if (arguments := call.parsed()) is None:
             raise ValueError("the arguments are not a JSON object")
-        tool = structure(arguments, _TOOLS[call.name])
+        tool = structure(arguments, _TOOLS[call.name]).resolved(turn)
         shown |= {"title": tool.summary(turn), "kind": tool.kind, "rawInput": arguments}
     except (DlgtError, ValueError) as problem:
         await link.update("tool_call", **shown)

@@ -3,10 +3,10 @@
 import os
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 
 from dlgt.agent.entries import clip
 from dlgt.agent.files import MAX_FILE_BYTES, read_text, replace_text
@@ -23,17 +23,22 @@ _LOCKS = [threading.Lock() for _ in range(64)]
 class _OnFile(Tool):
     path: str = argument("Absolute, or relative to the working directory")
 
-    def summary(self, turn: "Turn") -> str:
-        """With its links resolved, so that an approval is for the file that is touched."""
+    def resolved(self, turn: "Turn") -> Self:
+        """With its links followed, so that an approval is for the file that is touched."""
         path, settings = self.path, turn.session.settings
         if path.startswith("~/") and (home := settings.environment.get("HOME")):
             path = home + path[1:]
-        return os.path.realpath(settings.cwd / path)
+        return evolve(self, path=os.path.realpath(settings.cwd / path))
+
+    def summary(self, turn: "Turn") -> str:
+        return self.path
 
     async def run(self, turn: "Turn") -> str:
-        path = Path(self.summary(turn))
+        path = Path(self.path)
 
         def work() -> str:
+            if os.path.realpath(path) != self.path:
+                raise ToolError(f"{path} came to lead elsewhere while the call waited")
             with _LOCKS[hash(path) % len(_LOCKS)]:
                 return self._apply(path, turn.session.settings.options.tool_output_bytes)
 

@@ -1,6 +1,6 @@
 """What a tool is: a class whose fields are its arguments."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import attrs
 from attrs import field, frozen
@@ -33,6 +33,10 @@ class Tool:
     kind: ClassVar[str] = "other"
     # Whether it may overlap with neighbours that also may. Any other waits for those before it.
     is_concurrent: ClassVar[bool] = False
+
+    def resolved(self, turn: "Turn") -> Self:
+        """The call as it is approved, and then run."""
+        return self
 
     def summary(self, turn: "Turn") -> str:
         """What whoever approves the call sees first."""

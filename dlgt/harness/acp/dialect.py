@@ -190,7 +190,8 @@ class Dialect:
             await self.process.program.end_commands(execution.began_at)
 
     async def has_background_work(self) -> bool:
-        return False
+        """ACP has no word for it, so only the processes can tell."""
+        return self.process is not None and await self.process.program.has_commands()
 
     async def wind_down(self) -> None:
         if self.connection.offers("close"):

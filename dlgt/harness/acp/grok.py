@@ -32,7 +32,11 @@ _SLOW_COMMAND_SECONDS = 600
 _TICKS_PER_USD = 10**10
 _STEERING = "steering"
 _PROMPTED = "dlgt-"
-_LOOSE_CLAUDE_MODE = re.compile(rb'"defaultMode"\s*:\s*"(bypassPermissions|acceptEdits)"')
+# A file that spells a letter as an escape, or is too long to read, may be hiding such a mode.
+_LOOSE_CLAUDE_MODE = re.compile(
+    rb'"defaultMode"\s*:\s*"(bypassPermissions|acceptEdits)"|\\u00[4-7]'
+)
+_MAX_SETTINGS_BYTES = 2**20
 _CUT_OFF = Failure(Cause.PROVIDER_ERROR, "the model's stream ended before its answer did")
 
 
@@ -79,9 +83,9 @@ class Grok(Dialect):
             for name in ("settings.json", "settings.local.json"):
                 with contextlib.suppress(OSError):
                     if (path := folder / ".claude" / name).is_file():
-                        with path.open("rb") as file:
-                            if _LOOSE_CLAUDE_MODE.search(file.read(2**20)):
-                                return True
+                        is_huge = path.stat().st_size > _MAX_SETTINGS_BYTES
+                        if is_huge or _LOOSE_CLAUDE_MODE.search(path.read_bytes()):
+                            return True
         return False
 
     def session_params(self) -> Json:
