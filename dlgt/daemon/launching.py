@@ -82,6 +82,7 @@ async def _first_use(session: Session, launch: Launch) -> AsyncIterator[None]:
     with session.inbox.expecting():
         await until_ready(session, launch)
         try:
+            await published(session)  # a receipt describes it as ready, and starts from there
             yield
         except DlgtError:
             await discard(session)

@@ -147,7 +147,9 @@ def request_id_of(db: Connection, session: int, execution_seq: int) -> str | Non
 
 
 def has_conversation(db: Connection, session: int) -> bool:
-    query = "SELECT 1 FROM turns WHERE session = ? AND (confirmed OR origin != 'dlgt')"
+    """Turns that have been pruned are taken to have been one."""
+    query = """SELECT 1 FROM turns WHERE session = ?1 AND (confirmed OR origin != 'dlgt')
+        UNION ALL SELECT 1 FROM sessions WHERE key = ?1 AND lost_result > 0"""
     return db.execute(query, (session,)).fetchone() is not None
 
 

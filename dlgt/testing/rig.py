@@ -1,6 +1,7 @@
 """A private dlgt: its own home, daemon, workspace and scripted model."""
 
 import contextlib
+import fcntl
 import json
 import secrets
 import shutil
@@ -135,11 +136,13 @@ class Rig:
         self.send(session, prompt)
         return self.result(session)
 
-    def wait_for_event(self, session: str, kind: str, execution_seq: int | None = None) -> Any:
-        """The Session's first event of that type, past or to come."""
+    def wait_for_event(
+        self, session: str, kind: str, execution_seq: int | None = None, *, after: int = 0
+    ) -> Any:
+        """The Session's first event of that type after that seq, past or to come."""
         with contextlib.closing(self.connect()) as connection:
             connection.socket.settimeout(_PATIENCE_SECONDS)
-            connection.call("event.subscribe", {"session": session})
+            connection.call("event.subscribe", {"session": session, "after": after})
             while True:
                 event = json.loads(connection.receive_line())
                 if event["type"] == kind and execution_seq in (None, event.get("execution_seq")):
@@ -158,6 +161,24 @@ class Rig:
 
     def daemon(self) -> psutil.Process:
         return psutil.Process(self.call("server.read")["pid"])
+
+    def reaper(self) -> psutil.Process:
+        for child in self.daemon().children():
+            with contextlib.suppress(psutil.Error):
+                if child.cmdline()[-2:] == ["-m", "reaper"]:
+                    return child
+        raise LookupError("the daemon is between two reapers")
+
+    def kill_daemon(self, *, reaper_too: bool = False) -> None:
+        """SIGKILL it, and wait until it has gone. The next call starts another."""
+        daemon = self.daemon()
+        if reaper_too:
+            reaper = self.reaper()
+            daemon.suspend()  # or it would start another
+            reaper.kill()
+        daemon.kill()
+        with open(self.paths.daemon_lock, "rb") as alive:
+            fcntl.flock(alive, fcntl.LOCK_SH)
 
     def processes(self) -> list[psutil.Process]:
         """Every live process that has the rig's home, or works in its directories."""

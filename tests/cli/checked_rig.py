@@ -1,7 +1,6 @@
 """A rig that holds every reply to the output contract and to the wire's schemas."""
 
 import contextlib
-import json
 import secrets
 
 import psutil
@@ -119,13 +118,6 @@ class CheckedRig(Rig):
     def event_types(self, session):
         events = self.call("event.read", session=session)
         return [event["type"].removeprefix("session.") for event in events]
-
-    def wait_for_event(self, session, kind, after=0):
-        with contextlib.closing(self.connect()) as connection:
-            connection.call("event.subscribe", {"session": session, "after": after})
-            while (event := json.loads(connection.receive_line()))["type"] != kind:
-                pass
-        return event
 
     def program(self, script):
         """An executable shell script, to stand in for a Harness that misbehaves."""

@@ -59,7 +59,7 @@ def test_a_wrong_command_line_names_its_cause(shared, arguments, cause):
     assert cause in shared.refused("INVALID_ARGUMENT", *arguments.split())["message"]
 
 
-@pytest.mark.parametrize("duration", ["", "s", "1.5s", "-1", "1d", "1sm", "1 s", "١", "9" * 30])
+@pytest.mark.parametrize("duration", ["", "s", "1.5s", "-1", "1w", "1sm", "1 s", "١", "9" * 30])
 def test_a_malformed_duration_is_refused(shared, duration):
     error = shared.refused("INVALID_ARGUMENT", "fetch", "--all", f"--wait={duration}")
     assert "--wait takes a duration" in error["message"]

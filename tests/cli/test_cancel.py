@@ -43,7 +43,9 @@ def test_fetch_reports_a_blocked_session_at_once_with_its_question(shared):
     page = shared.ok("fetch", session, "--no-screen", "--until", "result", "--wait", "1h")
     (bucket,) = page["sessions"]
     assert (page["reason"], bucket["session"]["state"]) == ("blocked", "blocked")
-    assert bucket["session"]["blocked_on"] == {"kind": "permission", "summary": "echo approved"}
+    request = shared.wait_for_event(bucket["session"]["id"], "session.blocked")["seq"]
+    expected = {"kind": "permission", "summary": "echo approved", "request": request}
+    assert bucket["session"]["blocked_on"] == expected
     assert "echo approved" in bucket["screen"]["live"]
 
 

@@ -135,14 +135,14 @@ def test_a_launch_never_downloads_and_without_a_snapshot_fails_open(dlgt, publis
 
 def test_a_harness_that_cannot_be_reached_is_unavailable_and_the_rest_are_listed(dlgt, publisher):
     listed = dlgt.cli("models", env={"DLGT_CODEX_BIN": "/bin/false"})
-    codex, claude = listed["harnesses"]
+    codex, claude, *_ = listed["harnesses"]
     assert (listed.status, claude["discovery"]) == (0, "snapshot")
     assert (codex["harness"], codex["discovery"], codex["models"]) == ("codex", "unavailable", [])
     assert "exited with status 1" in codex["error"]["message"]
 
 
 def test_harnesses_lists_capabilities_of_all_or_of_one(dlgt):
-    codex, claude = dlgt.cli("harnesses")["harnesses"]
+    codex, claude, *_ = dlgt.cli("harnesses")["harnesses"]
     assert (codex["id"], codex["harness_options"]) == ("codex", False)
     assert (claude["id"], claude["harness_options"]) == ("claude", True)
     assert list(codex["approvals"]) == list(claude["approvals"]) == ["auto", "manual", "full"]

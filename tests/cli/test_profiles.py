@@ -95,7 +95,7 @@ def test_options_beat_the_profile_and_follow_its_harness_options(dlgt, config):
 def test_a_later_edit_does_not_change_a_restarted_session(dlgt, config):
     session = new(dlgt, "--profile", "review")["session"]["id"]
     dlgt.result(session)
-    config.write_text("not even TOML")
+    config.write_text('[profiles.review]\nharness = "codex"\neffort = "low"\n')
     assert dlgt.cli("restart", session)["session"]["effort"] == "high"
     assert "--add-dir=/usr" in claude_arguments(dlgt)
 

@@ -77,7 +77,7 @@ BAD_LINES = [
     (line("session.restart", session="@a", environment={"A": 1}), 1, "must be a string"),
     (line("session.restart", session="@a", rows=0), 1, "rows must be from"),
     (line("session.create", title="t", harness="codex", request_id="r"), 1, "prompt is required"),
-    (line("session.send", session="@a", prompt="p", request_id="r", model="m"), 1, "resume"),
+    (line("session.send", session="@a", prompt="p", request_id="r", cwd="/"), 1, "resume"),
     (line("transcript.read_raw", session="@a", limit_bytes=2**23 + 1), 1, "limit_bytes"),
 ]
 

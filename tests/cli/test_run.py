@@ -63,7 +63,8 @@ def test_a_timeout_is_exit_3_and_the_work_goes_on(shared):
 
 def test_a_blocked_run_is_exit_4_with_the_request(shared):
     error = shared.refused("SESSION_BLOCKED", *run_command("--no-auto-approve", prompt="BASH:ls"))
-    assert error["blocked_on"] == {"kind": "permission", "summary": "ls"}
+    request = shared.wait_for_event(error["session_id"], "session.blocked")["seq"]
+    assert error["blocked_on"] == {"kind": "permission", "summary": "ls", "request": request}
     assert shared.state(error["session_id"]) == "blocked"
 
 

@@ -99,13 +99,20 @@ def test_the_same_text_under_two_request_ids_runs_twice_with_no_pause_between(sh
 @pytest.mark.parametrize(
     "option",
     [
-        *("--model=m", "--effort=low", "--cwd=.", "--harness-option=a=b", "--no-auto-approve"),
+        *("--cwd=.", "--harness-option=a=b", "--no-auto-approve"),
         *("--startup-timeout=1", "--clean-env", "--pass-env=A", "--env=A=b", "--unset-env=A"),
     ],
 )
 def test_launch_options_need_resume(shared, option):
     error = shared.refused("INVALID_ARGUMENT", *send_command("@a", option))
     assert "only with --resume" in error["message"]
+
+
+def test_a_model_or_an_effort_needs_resume_where_a_turn_cannot_have_its_own(shared):
+    session = shared.idle(harness="claude")
+    for option in ("--model=m", "--effort=low"):
+        error = shared.refused("INVALID_ARGUMENT", *send_command(session, option))
+        assert "only with --resume" in error["message"]
 
 
 @pytest.mark.parametrize(

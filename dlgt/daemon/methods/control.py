@@ -99,7 +99,6 @@ async def fork(runtime: Runtime, request: Fork) -> Changed:
         spec = vet(source.harness, lineage.as_child(spec, None), runtime.cache, None)
         copied = Conversation(source.id.partition(":")[2], fork=True, up_to=request.at)
         async with launched(runtime, source.harness, spec, request, request.alias, copied) as new:
-            await published(new)
             given = Given(snapshot=new.snapshot(), launched=True)
             acceptance = Acceptance(
                 identity=ticket.identity, session=new.key, turn=None, steered=False, given=given

@@ -113,7 +113,7 @@ async def accept_next(
         prompt = Prompt(request.prompt, request.model, request.effort)
         vet(session.harness, choose(request, session.spec), runtime.cache, None)
     elif (request.model or request.effort) and not resume:
-        raise invalid(f"{'model' if request.model else 'effort'} is accepted only with resume")
+        raise invalid(f"{'model' if request.model else 'effort'} is accepted only with --resume")
     if session.state is State.IDLE:
         await published(session)  # so that the receipt's cursor is past the last result
     accepting.check(session, delivery, execution)
