@@ -3,7 +3,9 @@
 import contextlib
 import os
 import resource
+import sys
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import psutil
@@ -17,7 +19,9 @@ if TYPE_CHECKING:
     from dlgt.daemon.session import Session
 
 _SESSION_BYTES = 150 * 1024 * 1024
-_SPARE_DESCRIPTORS = 64
+_CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
+_SPARE_DESCRIPTORS = 32
+_LAUNCH_DESCRIPTORS = 12
 
 
 def raise_descriptor_limit() -> None:
@@ -26,12 +30,25 @@ def raise_descriptor_limit() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 2**16)), hard))
 
 
-def refuse_at_descriptor_limit() -> None:
+def refuse_at_descriptor_limit(launches: int = 1) -> None:
+    """Refuse while there is room left for clients, and for the launches that are under way."""
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    if psutil.Process().num_fds() > limit - _SPARE_DESCRIPTORS:
-        message = f"the daemon is near its limit of {limit} open files"
-        hint = "stop or sleep some Sessions, or raise `ulimit -Hn` and restart the daemon"
-        raise DlgtError("LAUNCH_FAILED", message, hint=hint)
+    if psutil.Process().num_fds() + launches * _LAUNCH_DESCRIPTORS > limit - _SPARE_DESCRIPTORS:
+        remedy = "stop or sleep some Sessions, or raise `ulimit -Hn` and restart the daemon"
+        message = f"the daemon is near its limit of {limit} open files; {remedy}"
+        raise DlgtError("LAUNCH_FAILED", message)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _memory_bytes() -> int:
+    """The machine's, or less in a container that has a limit."""
+    total: int = psutil.virtual_memory().total
+    with contextlib.suppress(OSError, ValueError):
+        return min(total, int(_CONTAINER_MEMORY.read_text()))
+    return total
 
 
 def could_sleep(session: "Session") -> bool:
@@ -47,20 +64,23 @@ def could_sleep(session: "Session") -> bool:
 
 class Admission:
     def __init__(self) -> None:
-        self.default_max_awake = max(psutil.virtual_memory().total // 2 // _SESSION_BYTES, 2)
+        self.default_max_awake = max(_memory_bytes() // 2 // _SESSION_BYTES, 2)
         self.max_awake = self.default_max_awake
         self.awake: set[Session] = set()
         # Asked to sleep early; each stays here until it has slept, or has worked again.
         self.asked: dict[Session, float] = {}
-        self._slots = trio.CapacityLimiter(2 * (os.cpu_count() or 1))
+        self.slots = trio.CapacityLimiter(2 * _cores())
 
     @contextlib.asynccontextmanager
     async def slot(self, session: "Session") -> AsyncIterator[None]:
         if session.harness.capabilities.is_light:
             yield
             return
-        async with self._slots:
+        if session.state is not State.IDLE:  # a wake has the setting of an earlier day
             self.max_awake = session.launching.max_awake or self.default_max_awake
+        session.directory.changes.notify()
+        async with self.slots:
+            refuse_at_descriptor_limit(self.slots.borrowed_tokens)
             self.awake.add(session)
             session.directory.changes.notify()
             yield

@@ -1,5 +1,6 @@
 """The task group of a Session. Leaving it is the only way that its resources are released."""
 
+import contextlib
 import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -14,13 +15,14 @@ from dlgt.daemon.admission import Admission, could_sleep
 from dlgt.daemon.launch import Launch, Running
 from dlgt.daemon.session import Session
 from dlgt.daemon.workplaces import Workplaces
-from dlgt.harness.interface import HarnessError, Prompt, Site, Unsupported
+from dlgt.harness.interface import HarnessError, Prompt, Site, Unsupported, Worker
 from dlgt.protocol.errors import DlgtError
 from dlgt.protocol.replies import Cause, Failure, State
 from dlgt.protocol.requests import Launching
 
 _WIND_DOWN_SECONDS = 0.5
 _CLOSE_SECONDS = 5
+_ASKING_SECONDS = 30
 _NEVER = float("inf")
 _log = logging.getLogger(__name__)
 
@@ -177,7 +179,7 @@ async def _wait_for_orders(session: Session, running: Running) -> bool:
         session.apply(Cancel(Failure(Cause.BUDGET_EXCEEDED, message)))
     elif is_due or session.is_drowsy:
         since = session.since
-        is_free = could_sleep(session) and not await running.worker.has_background_work()
+        is_free = could_sleep(session) and await _has_nothing_to_lose(session, running.worker)
         session.is_drowsy = False
         session.directory.changes.notify()
         session.changes.notify()
@@ -187,6 +189,23 @@ async def _wait_for_orders(session: Session, running: Running) -> bool:
         if is_due and session.state is State.IDLE:
             session.since = trio.current_time()
     return False
+
+
+async def _has_nothing_to_lose(session: Session, worker: Worker) -> bool:
+    """A worker that cannot say is left awake, and no order waits for its answer."""
+    is_free = False
+
+    async def ask() -> None:
+        nonlocal is_free
+        with contextlib.suppress(HarnessError):
+            is_free = not await worker.has_background_work()
+        asking.cancel_scope.cancel()
+
+    async with trio.open_nursery() as asking:
+        asking.start_soon(ask)
+        await session.changes.until(lambda: session.orders, _ASKING_SECONDS)
+        asking.cancel_scope.cancel()
+    return is_free
 
 
 async def _in_order(

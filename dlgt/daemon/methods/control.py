@@ -70,6 +70,7 @@ async def sleep(runtime: Runtime, request: Read) -> Changed:
     if session.asleep and session.state is State.IDLE:
         launch = session.latest_launch
         await session.changes.until(lambda: session.latest_launch is not launch or not launch)
+        await runtime.store.flush()  # its scrollback
         return Changed(session.snapshot())
     if session.state is not State.IDLE:
         raise session.about(refusal(session.state))

@@ -15,6 +15,7 @@ from dlgt.daemon.methods import (
     discover,
     fetch,
     follow,
+    overview,
     read,
     records,
     run,
@@ -78,6 +79,9 @@ METHODS = {
     "harness.list": Method(requests.ListHarnesses, replies.Harnesses, discover.list_harnesses),
     "session.attach": Method(
         requests.Attach, replies.Shown, attach.attach, Style.DUPLEX, Access.OUTSIDER
+    ),
+    "server.overview": Method(
+        overview.Overview, replies.Subscribed, overview.overview, Style.STREAM
     ),
     "server.read": Method(requests.Nothing, replies.Server, server.describe),
     "server.stop": Method(
