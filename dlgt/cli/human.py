@@ -1,5 +1,6 @@
 """Views for people. Everything that an agent wrote is escaped before it reaches their terminal."""
 
+import json
 import re
 import shlex
 import sys
@@ -72,7 +73,12 @@ def _sessions(document: Document) -> None:
 def _session_line(session: Document, *, aside: bool = False) -> None:
     say(f"{session['alias']}  {_state(session)}  {session['id']}", aside=aside)
     if blocker := session.get("blocked_on"):
-        say(f"waiting on a {blocker['kind']}: {blocker['summary']}", aside=aside)
+        say(f"waiting on a {blocker['kind']}:\n{_quoted(blocker['summary'])}", aside=aside)
+
+
+def _quoted(text: str) -> str:
+    """Every line is marked, so that no command can pass itself off as our own words."""
+    return "\n".join(f"  │ {line}" for line in escape(text).split("\n"))
 
 
 def _result(result: Document, *, aside: bool = False) -> None:
@@ -201,8 +207,11 @@ def _approvals(document: Document) -> None:
     for pending in document["approvals"]:
         session_id = pending["session_id"]
         say(f"{session_id} asks for a {pending['kind']}:")
-        # Every line is marked, so that no command can pass itself off as our own words.
-        say("\n".join(f"  │ {line}" for line in escape(pending["summary"]).split("\n")))
+        say(_quoted(pending["summary"]))
+        if "prompt" in pending:  # with --full
+            say(
+                f"in detail:\n{_quoted(json.dumps(pending['detail'], ensure_ascii=False, indent=2))}"
+            )
         commands = answering_commands(session_id, pending["request"], pending["kind"])
         say("\n".join(commands if pending["answerable"] else [f"dlgt attach {session_id}"]))
         say()
@@ -212,7 +221,8 @@ def _removed(document: Document) -> None:
     verb = "would delete" if document["dry_run"] else "deleted"
     for each in document["sessions"]:
         what = "the Session and its" if each["removed"] else "its oldest"
-        say(f"{each['session_id']}  {verb} {what} {each['turns']} executions")
+        count = "execution" if each["turns"] == 1 else f"{each['turns']} executions"
+        say(f"{each['session_id']}  {verb} {what} {count}")
         if tree := each.get("worktree"):
             say(
                 f"kept {tree['path']}: {tree['kept']}"
@@ -254,7 +264,7 @@ def _error(document: Document) -> None:
     if "results" in document:
         _waited(document)
     say(f"dlgt: {error['code']}: {error['message']}", aside=True)
-    if advice := error.get("action") or error.get("hint"):
+    for advice in filter(None, (error.get("hint"), error.get("action"))):
         say(f"→ {advice}", aside=True)
 
 

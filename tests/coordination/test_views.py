@@ -26,6 +26,7 @@ def test_approvals_shows_the_whole_command_escaped_and_the_commands_that_answer_
     shared.settle(session)
     shown = shared.cli("approvals", session, "--human").stdout.decode()
     assert command.replace("\u202e", "\\u202e") in shown
+    assert '"method"' in shared.cli("approvals", session, "--human", "--full").stdout.decode()
     allow, deny = (line for line in shown.splitlines() if line.startswith("dlgt answer"))
     assert allow.endswith(" allow")
     shared.ok(*shlex.split(deny)[1:])

@@ -143,7 +143,7 @@ def test_a_time_limit_fails_the_execution_and_ends_its_tool(real, harness, tool)
 
 def test_a_token_budget_fails_the_execution_that_passes_it(real, harness):
     options = ("--harness", harness, "--approval", "full", "--turn-budget-tokens", "100")
-    ran = real.cli("run", *options, "--", "BASH:sleep 30")
+    ran = real.cli("run", *options, "--", "BASH:true")
     assert (ran["result"]["status"], ran["result"]["error"]["code"]) == (
         "failed",
         "BUDGET_EXCEEDED",

@@ -51,7 +51,8 @@ async def answer(runtime: Runtime, params: Answer) -> Answered:
     )
     is_current = running and request is session.request and request is not session.answered
     if not (pending and pending.request == params.request and is_current):
-        raise session.about(DlgtError("NOT_FOUND", f"request {params.request} is not waiting"))
+        message, hint = f"request {params.request} is not waiting", "see dlgt approvals"
+        raise session.about(DlgtError("NOT_FOUND", message, hint=hint))
     if not (request and request.answer):
         hint = f"dlgt attach {session.id}"
         raise session.about(DlgtError("UNSUPPORTED", "only a person can answer that", hint=hint))
