@@ -209,9 +209,8 @@ def _approvals(document: Document) -> None:
         say(f"{session_id} asks for a {pending['kind']}:")
         say(_quoted(pending["summary"]))
         if "prompt" in pending:  # with --full
-            say(
-                f"in detail:\n{_quoted(json.dumps(pending['detail'], ensure_ascii=False, indent=2))}"
-            )
+            detail = json.dumps(pending["detail"], ensure_ascii=False, indent=2)
+            say(f"in detail:\n{_quoted(detail)}")
         commands = answering_commands(session_id, pending["request"], pending["kind"])
         say("\n".join(commands if pending["answerable"] else [f"dlgt attach {session_id}"]))
         say()

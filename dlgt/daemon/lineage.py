@@ -75,6 +75,8 @@ def authorize(directory: Directory, access: Access, request: Any) -> Any:
         return request
     if access is Access.OUTSIDER:
         raise forbidden("no worker may answer a request or attach; that is for its user")
+    if hasattr(request, "max_depth"):  # or a resume could raise it
+        request = evolve(request, max_depth=None)
     target = directory.lookup(request.session) if address else None
     if is_message := isinstance(request, Send) and _is_parent(caller, target):
         sender = f"Message from your worker {caller.alias} ({caller.id}):"

@@ -97,6 +97,15 @@ def test_max_depth_is_the_first_callers_to_set(shared):
     )
 
 
+def test_a_worker_cannot_raise_max_depth_by_resuming_its_child(shared, guarded):
+    child = child_of(shared, guarded)["id"]
+    shared.ok("stop", child)
+    (config := shared.root / "deeper.toml").write_text("max_depth = 9\n")
+    resume = f"run --session {child} --keep -- hello"
+    assert inside(shared, guarded, resume, f"DLGT_CONFIG={config}")["ok"]
+    assert code_of(inside(shared, child, "run --harness codex -- hi")) == "DEPTH_EXCEEDED"
+
+
 def test_a_full_worker_may_control_others_but_never_answer(shared):
     worker, blocked = shared.idle(approval="full"), shared.blocked()
     number = shared.show(blocked)["session"]["blocked_on"]["request"]
