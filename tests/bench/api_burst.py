@@ -1,7 +1,6 @@
 """`api_burst.py dlgt COUNT PROMPT` or `sdk COUNT BODY`: print how long that many turns take."""
 
 import json
-import os
 import resource
 import sys
 import time
@@ -10,17 +9,14 @@ import trio
 
 
 def through_dlgt(prompt):
+    import dlgt
+
+    client = dlgt.AsyncClient()
+
     async def turn():
-        params = {"harness": "api", "model": "anthropic/scripted", "prompt": prompt}
-        params |= {"cwd": os.getcwd(), "environment": dict(os.environ)}
-        async with await trio.open_unix_socket(socket) as stream:
-            request = {"id": 1, "method": "session.run", "params": params}
-            await stream.send_all(json.dumps(request).encode() + b"\n")
-            return json.loads(await stream.receive_some())["result"]["result"]["final_text"]
+        ran = await client.run(prompt, harness="api", model="anthropic/scripted")
+        return ran.result.final_text
 
-    from dlgt.paths import Paths
-
-    socket = Paths.from_environment().socket
     return turn
 
 
