@@ -11,8 +11,10 @@ from pathlib import Path
 from dlgt import __version__
 from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
-from dlgt.cli.skill import embedded_skill, skill_paths
+from dlgt.cli.setup import is_roster_current
+from dlgt.cli.skill import embedded_skill
 from dlgt.client.connection import connect, connect_if_running
+from dlgt.config.callers import CALLERS
 from dlgt.config.environment import find_executable, snapshot
 from dlgt.config.origin import find_origin, newer_release
 from dlgt.config.profiles import load_profiles
@@ -32,8 +34,9 @@ def doctor(invocation: Invocation, output: Output) -> None:
         _config(),
         _store(paths.store),
         *(_daemon(version, path) for version, path in paths.sockets_by_version().items()),
-        *(_cli(agent) for agent in skill_paths()),
-        *(_skill(agent, path) for agent, path in skill_paths().items()),
+        *(_cli(agent) for agent in ("codex", "claude")),
+        *(_skill(agent, caller.skill) for agent, caller in CALLERS.items()),
+        *(check for agent in CALLERS if (check := _roster(agent))),
     ]
     if invocation.has("--probe"):
         checks += [_app_server(paths, spawn=not invocation.has("--no-spawn")), _release()]
@@ -117,16 +120,26 @@ def _cli(name: str) -> Check:
 
 
 def _skill(agent: str, path: Path) -> Check:
-    name, install = f"{agent} skill", f"dlgt skill > {shlex.quote(str(path))}"
+    name, install = f"{agent} skill", f"dlgt setup --harness {agent}"
     try:
         if path.read_bytes() == embedded_skill():
             return _check(name, "ok", f"{path} is current")
     except FileNotFoundError:
-        hint = f"mkdir -p {shlex.quote(str(path.parent))} && {install}"
-        return _check(name, "skip", "not installed", hint)
+        return _check(name, "skip", "not installed", install)
     except OSError as error:
         return _check(name, "fail", f"{path}: {error.strerror}", "make it a readable file")
     return _check(name, "warn", f"{path} differs from this version's", install)
+
+
+def _roster(agent: str) -> Check | None:
+    name = f"{agent} roster"
+    try:
+        is_current = is_roster_current(agent)
+    except DlgtError as error:
+        return _check(name, "fail", error.message, "correct the file")
+    if is_current is False:
+        return _check(name, "warn", "differs from the config's", f"dlgt setup --harness {agent}")
+    return _check(name, "ok", "is current") if is_current else None
 
 
 def _app_server(paths: Paths, *, spawn: bool) -> Check:

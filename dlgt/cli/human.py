@@ -245,6 +245,36 @@ def _stats(document: Document) -> None:
     _table(("NAME", "RUNS", "COMPLETED", "MEAN", "IN", "OUT", "COST"), rows)
 
 
+def _advice(document: Document) -> None:
+    if "hint" in document:
+        say(f"→ {document['hint']}", aside=True)
+
+
+def _files(document: Document) -> None:
+    for file in document["files"]:
+        say(f"{file['action']:<11}{file['path']}")
+    if document["dry_run"]:
+        say("Nothing was written.")
+    _advice(document)
+
+
+def _config(document: Document) -> None:
+    is_same = document.get("changed") is False or document.get("changes") == []
+    say(document["path"] + " is unchanged" * is_same)
+    if "roster" in document:
+        say(f"roster: {', '.join(document['roster']) or 'empty'}")
+    for change in document.get("changes", ()):
+        say(f"{change['key']}: {escape(change['from'])} → {escape(change['to'])}")
+    for label, name in (("kept yours", "kept"), ("warning", "warnings")):
+        for text in document.get(name, ()):
+            say(f"{label}: {text}")
+    if "backup" in document:
+        say(f"the old file is {document['backup']}")
+    if document.get("dry_run"):
+        say("Nothing was written.")
+    _advice(document)
+
+
 def _events(document: Document) -> None:
     for event in document["events"]:
         _event(event)
@@ -272,6 +302,8 @@ _VIEWS: list[tuple[set[str], Callable[[Document], None]]] = [
     ({"models"}, _models),
     ({"error"}, _error),
     ({"reason", "sessions"}, _fetched),
+    ({"files"}, _files),
+    ({"path"}, _config),
     ({"dry_run"}, _removed),
     ({"pending"}, _waited),
     ({"turns"}, _turns),

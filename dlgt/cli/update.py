@@ -7,7 +7,7 @@ import sys
 from dlgt import __version__
 from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
-from dlgt.cli.skill import skill_paths
+from dlgt.config.callers import CALLERS
 from dlgt.config.origin import find_origin, install_command, newer_release
 from dlgt.protocol.errors import DlgtError
 
@@ -26,7 +26,7 @@ def update(invocation: Invocation, output: Output) -> None:
             _run(install_command(origin, version))
             _confirm_installed(version)
         skill = _run([*_INSTALLED_DLGT, "skill"])
-        installed = [path for path in skill_paths().values() if path.exists()]
+        installed = [caller.skill for caller in CALLERS.values() if caller.skill.exists()]
         for path in installed:
             path.write_bytes(skill)
     except OSError as error:

@@ -84,6 +84,13 @@ def find_executable(name: str, environment: dict[str, str]) -> str:
     raise DlgtError("LAUNCH_FAILED", message, hint=f"install it, or set {variable}")
 
 
+def is_installed(name: str) -> bool:
+    try:
+        return bool(find_executable(name, snapshot()))
+    except DlgtError:
+        return False
+
+
 def for_our_terminal(environment: dict[str, str]) -> dict[str, str]:
     kept = {
         name: value

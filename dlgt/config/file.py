@@ -61,19 +61,27 @@ def parse_config(text: str, path: str) -> Table:
     return document
 
 
-def read_text(path: str, max_mib: int = _MAX_MIB) -> str | None:
-    """A user's file as it is, with its line ends and byte-order mark. None if there is none."""
+def read_bytes(path: str, max_mib: int = _MAX_MIB) -> bytes | None:
+    """None if there is no such file."""
     try:
         with open(path, "rb") as file:
             content = file.read(max_mib * 2**20 + 1)
-        if len(content) > max_mib * 2**20:
-            raise invalid(f"{path}: is larger than {max_mib} MiB")
-        if b"\0" not in content[:2]:  # or it is UTF-16 with no mark, which would decode
-            return content.decode()
     except FileNotFoundError:
         return None
     except OSError as error:
         raise invalid(f"{path}: {error.strerror}") from None
+    if len(content) > max_mib * 2**20:
+        raise invalid(f"{path}: is larger than {max_mib} MiB")
+    return content
+
+
+def read_text(path: str) -> str | None:
+    """A user's file as it is, with its line ends and byte-order mark."""
+    if (content := read_bytes(path)) is None:
+        return None
+    try:
+        if b"\0" not in content[:2]:  # or it is UTF-16 with no mark, which would decode
+            return content.decode()
     except UnicodeDecodeError:
         pass
     raise invalid(f"{path}: is not UTF-8; save it in that encoding")

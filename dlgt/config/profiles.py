@@ -27,6 +27,14 @@ def roster_for(config: Table, caller: str | None) -> dict[str, Profile]:
     return {name: each for name, each in profiles.items() if each.get("use_when", "").strip()}
 
 
+def bindings_by_key(config: Table) -> dict[str, Table]:
+    """Every table that may choose a Harness, a model and an effort."""
+    found = {f"profiles.{name}": each for name, each in config.get("profiles", {}).items()}
+    for caller, own in config.get("callers", {}).items():
+        found |= {f"callers.{caller}.profiles.{n}": b for n, b in own.get("profiles", {}).items()}
+    return found
+
+
 def settings_of(config: Table, caller: str | None) -> Table:
     if caller is None or caller == NO_CALLER:
         return {}

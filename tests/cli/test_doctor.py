@@ -37,7 +37,9 @@ def test_by_default_it_starts_no_daemon_and_creates_nothing(dlgt):
     assert status == "ok"
     assert {name: check["status"] for name, check in checks.items()} == {
         **dict.fromkeys(("dlgt", "codex", "claude"), "ok"),
-        **dict.fromkeys(("config", "store", DAEMON, "codex skill", "claude skill"), "skip"),
+        **dict.fromkeys(
+            ("config", "store", DAEMON, "codex skill", "claude skill", "grok skill"), "skip"
+        ),
     }
     assert checks["dlgt"]["evidence"].startswith(f"{__version__} at /")
     assert set(dlgt.root.rglob("*")) == before

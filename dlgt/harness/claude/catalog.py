@@ -11,6 +11,7 @@ from typing import Any
 
 import trio
 
+from dlgt.protocol.efforts import refusal_of_effort
 from dlgt.protocol.errors import invalid
 from dlgt.protocol.replies import Models
 
@@ -21,6 +22,7 @@ _ALIASES: list[dict[str, Any]] = [
     {"id": "default", "kind": "alias", "recommended": True},
     *({"id": name, "kind": "alias"} for name in ("best", "sonnet", "opus", "haiku")),
 ]
+_EFFORTS = ["low", "medium", "high", "xhigh", "max"]
 _CACHE_FILE = "claude-models.json"
 _FRESH_SECONDS = 24 * 60 * 60
 _DOWNLOAD_SECONDS = 5
@@ -48,10 +50,11 @@ async def list_models(environment: Mapping[str, str], cache: Path) -> Models:
 
 def check_effort(model: str, effort: str, cache: Path) -> None:
     """Only a cached snapshot is used, so a launch never waits for the network."""
-    for known in _cached(cache)[1]:
-        if known["id"] == _undated(model) and effort not in known.get("efforts", [effort]):
-            supported = ", ".join(known["efforts"]) or "none"
-            raise invalid(f"{model} does not support effort {effort}; it supports: {supported}")
+    # Claude Code 2.1.358 drops an effort that it does not know, and goes on.
+    efforts = {alias["id"]: _EFFORTS for alias in _ALIASES}
+    efforts |= {known["id"]: known["efforts"] for known in _cached(cache)[1] if "efforts" in known}
+    if reason := refusal_of_effort(model, effort, efforts.get(_undated(model))):
+        raise invalid(reason)
 
 
 def _undated(model: str) -> str:

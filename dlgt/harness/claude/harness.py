@@ -34,8 +34,8 @@ class Claude(Harness):
 
     def check_spec(self, spec: Spec, cache: Path) -> Spec:
         check_options(spec.options)
-        if spec.model and spec.effort:
-            catalog.check_effort(spec.model, spec.effort, cache)
+        if spec.effort:
+            catalog.check_effort(spec.model or "default", spec.effort, cache)
         return evolve(spec, approval=approval_of(spec))
 
     def check_prompt(self, prompt: str) -> None:

@@ -1,12 +1,12 @@
 """Codex behind the Harness interface."""
 
 from pathlib import Path
-from typing import Any
 
 import trio
 
 from dlgt.core.spec import Spec
 from dlgt.harness.codex.app_server import AppServer
+from dlgt.harness.codex.models import list_models
 from dlgt.harness.codex.worker import CodexWorker
 from dlgt.harness.ids import check_uuid
 from dlgt.harness.interface import Harness, OpenWorkplace, Site, Worker
@@ -50,30 +50,10 @@ class Codex(Harness):
     async def models(
         self, request: ListModels, cache: Path, open_workplace: OpenWorkplace
     ) -> Models:
-        found: list[dict[str, Any]] = []
         async with open_workplace() as workplace, trio.open_nursery() as tasks:
             workplace.processes.allow_clean_exit()
             server = AppServer(workplace, workplace.directory, lambda message: None)
             await tasks.start(server.run)
-            page: dict[str, Any] = {"nextCursor": None}
-            while page["nextCursor"] or "data" not in page:
-                page = await server.call(
-                    "model/list", includeHidden=request.include_hidden, cursor=page["nextCursor"]
-                )
-                found += map(_describe, page["data"])
+            found = await list_models(server, include_hidden=request.include_hidden)
             tasks.cancel_scope.cancel()
         return Models(harness="codex", source="app-server", discovery="complete", models=found)
-
-
-def _describe(model: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "id": model["id"],
-        "display_name": model.get("displayName"),
-        "description": model.get("description"),
-        "default": model.get("isDefault", False),
-        "hidden": model.get("hidden", False),
-        "default_effort": model.get("defaultReasoningEffort"),
-        "efforts": [e["reasoningEffort"] for e in model.get("supportedReasoningEfforts", ())],
-        "input_modalities": model.get("inputModalities", []),
-        "service_tiers": model.get("serviceTiers", []),
-    }

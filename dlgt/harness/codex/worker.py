@@ -5,8 +5,10 @@ import trio
 from dlgt.harness.codex.app_server import AppServer, Message
 from dlgt.harness.codex.executions import Executions
 from dlgt.harness.codex.launch import thread_settings
+from dlgt.harness.codex.models import list_models
 from dlgt.harness.codex.tui import Tui
 from dlgt.harness.interface import HarnessError, Prompt, Site
+from dlgt.protocol.efforts import refusal_of_effort
 from dlgt.protocol.replies import Approval
 
 # The TUI takes a core for a fifth of a second to start, so the first turn gets going before it.
@@ -29,6 +31,7 @@ class CodexWorker:
                 checks.start_soon(self._check_login)
                 checks.start_soon(self._check_sandbox)
                 opened = await self._open_thread()
+            await self._check_effort(opened["model"])
             thread = self._executions.thread = opened["thread"]["id"]
             self._site.session.identify(thread, opened["model"])
             tasks.start_soon(self._executions.watch, self._tui.show_request)
@@ -52,6 +55,14 @@ class CodexWorker:
             raise HarnessError(f"Codex cannot read its config: {self._config_fault}")
         if login["requiresOpenaiAuth"] and not login.get("account"):
             raise HarnessError("Codex is not logged in; run `codex login`")
+
+    async def _check_effort(self, model: str) -> None:
+        """Codex 0.177.4 sends the provider any effort that it is given."""
+        if effort := self._site.spec.effort:
+            listed = await list_models(self._server, include_hidden=True)
+            supported = next((each["efforts"] for each in listed if each["id"] == model), None)
+            if reason := refusal_of_effort(model, effort, supported):
+                raise HarnessError(reason)
 
     async def _check_sandbox(self) -> None:
         """Where it cannot start, every command fails and yet the turn completes."""

@@ -15,7 +15,11 @@ from wsproto import ConnectionType, WSConnection, events
 
 from dlgt.testing.standins.turn import Canceled, Json, ProviderError, Turn
 
-_MODELS = [{"id": "scripted", "displayName": "Scripted", "isDefault": True}]
+_EFFORTS = [{"reasoningEffort": each} for each in ("low", "medium", "high", "xhigh")]
+_MODELS = [
+    {"id": "scripted", "displayName": "Scripted", "isDefault": True}
+    | {"supportedReasoningEfforts": _EFFORTS}
+]
 _COUNTS = {"inputTokens": 120, "cachedInputTokens": 20, "outputTokens": 7}
 
 
