@@ -1,8 +1,12 @@
 """Waiting for a condition on state that other tasks change."""
 
+import contextlib
+import math
 from collections.abc import Callable
 
 import trio
+
+_NO_LIMIT = contextlib.nullcontext()
 
 
 class Changes:
@@ -12,16 +16,18 @@ class Changes:
         self._waiters = trio.lowlevel.ParkingLot()
 
     def notify(self) -> None:
-        self._waiters.unpark_all()
+        if self._waiters:
+            self._waiters.unpark_all()
 
-    async def until(self, holds: Callable[[], object], seconds: float = float("inf")) -> bool:
+    async def until(self, holds: Callable[[], object], seconds: float = math.inf) -> bool:
         """Wait until `holds()` is true or the time is up, and say whether it is true.
 
         Like trio's own waits, it always yields, so a loop around it cannot starve the daemon.
         That comes first, so the answer is still right when the caller gets it.
         """
         await trio.lowlevel.checkpoint()
-        with trio.move_on_after(seconds):
+        # Most waits have no limit, and a cancel scope costs more than all the rest of one.
+        with _NO_LIMIT if seconds == math.inf else trio.move_on_after(seconds):
             while not holds():
                 await self._waiters.park()
             return True

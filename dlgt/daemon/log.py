@@ -22,8 +22,14 @@ class _JsonLines(logging.Formatter):
         return json.dumps(line, separators=(",", ":"), default=str)
 
 
+class _Rotating(RotatingFileHandler):
+    def shouldRollover(self, record: logging.LogRecord) -> bool:
+        """The stock one formats each record a second time, and makes three system calls."""
+        return self.stream is not None and self.stream.tell() > 0.9 * self.maxBytes
+
+
 def start_log(path: str) -> None:
-    handler = RotatingFileHandler(path, maxBytes=MAX_BYTES, backupCount=OLD_FILES, delay=True)
+    handler = _Rotating(path, maxBytes=MAX_BYTES, backupCount=OLD_FILES, delay=True)
     handler.setFormatter(_JsonLines())
     logging.raiseExceptions = False  # a full disk is reported by the store
     logger = logging.getLogger("dlgt")

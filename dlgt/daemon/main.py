@@ -36,6 +36,7 @@ def run_daemon(paths: Paths, on_ready: Callable[[], None]) -> None:
     listener = _listen(paths.socket)
     # What was imported stays for good, so the collector need not keep walking it.
     gc.freeze()
+    gc.set_threshold(20_000)  # or a burst of Sessions spends a sixth of its time there
     gc.enable()
     trio.run(serve, paths, store, listener, on_ready)
 

@@ -27,14 +27,14 @@ class Workplaces:
 
     @contextlib.asynccontextmanager
     async def open(self, executable: str, environment: dict[str, str]) -> AsyncIterator[Workplace]:
-        directory = self.parent / secrets.token_hex(4)
-        directory.mkdir(0o700)
+        directory = f"{self.parent}/{secrets.token_hex(6)}"
+        # A worker that runs dlgt must find this daemon.
+        environment = self.share({"DLGT_HOME": str(self.host.home)} | for_our_terminal(environment))
         try:
             async with open_process_tree(self.host.link) as processes:
                 yield Workplace(
                     executable=executable,
-                    # A worker that runs dlgt must find this daemon.
-                    environment={"DLGT_HOME": str(self.host.home)} | for_our_terminal(environment),
+                    environment=environment,
                     directory=directory,
                     processes=processes,
                     host=self.host,

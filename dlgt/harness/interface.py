@@ -112,13 +112,19 @@ class Host:
 
 @frozen(kw_only=True)
 class Workplace:
-    """What any use of a CLI needs. `directory` is private, and is removed afterwards."""
+    """What any use of a CLI needs."""
 
     executable: str
     environment: Mapping[str, str] = field(repr=False)
-    directory: Path
+    _directory: str
     processes: ProcessTree
     host: Host
+
+    @property
+    def directory(self) -> Path:
+        """Private, made on first use, and removed afterwards."""
+        (path := Path(self._directory)).mkdir(0o700, exist_ok=True)
+        return path
 
 
 OpenWorkplace = Callable[[], AbstractAsyncContextManager[Workplace]]
