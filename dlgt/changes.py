@@ -12,10 +12,14 @@ _NO_LIMIT = contextlib.nullcontext()
 class Changes:
     """Whoever changes the state calls `notify`; waiters then look at it again."""
 
+    __slots__ = ("_waiters", "count")
+
     def __init__(self) -> None:
+        self.count = 0  # for a waiter whose condition costs too much to test each time
         self._waiters = trio.lowlevel.ParkingLot()
 
     def notify(self) -> None:
+        self.count += 1
         if self._waiters:
             self._waiters.unpark_all()
 

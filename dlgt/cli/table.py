@@ -287,6 +287,13 @@ _COMMANDS = (
     Command("OBSERVABILITY", "top", "top:top", "Watch every Session, and act on them"),
     Command(
         "OBSERVABILITY",
+        "top",
+        "top.command:top",
+        "Watch every Session, and answer, send or attach",
+        notes="It needs a terminal. Its keys are listed along the bottom.",
+    ),
+    Command(
+        "OBSERVABILITY",
         "events [SESSION]",
         "observe:events",
         "Read or follow lifecycle events",

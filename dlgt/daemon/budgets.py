@@ -28,6 +28,11 @@ class Meter:
             )
         return self._spent
 
+    @property
+    def active(self) -> Usage:
+        """What the active execution has used so far."""
+        return self._active or Usage()
+
     def left_for_next(self, limits: Limits) -> int | None:
         """What an execution may use, if anything limits it."""
         left = [limits.turn_budget_tokens] if limits.turn_budget_tokens else []

@@ -232,6 +232,10 @@ class Session:
         self.directory.changes.notify()
         self.inbox.advance()
 
+    @property
+    def usage_so_far(self) -> Usage:
+        return self._meter.active
+
     def tokens_left(self, spec: Spec | None = None) -> int | None:
         return self._meter.left_for_next((spec or self.spec).limits)
 

@@ -232,6 +232,11 @@ class Answer(Read):
 
 
 @frozen(kw_only=True)
+class Overview:
+    session: str | None = None
+
+
+@frozen(kw_only=True)
 class Prune:
     session: str | None = None
     keep_turns: int | None = _between(0, _LATEST, None)

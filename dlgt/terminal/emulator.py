@@ -4,6 +4,7 @@ from dlgt.core.rows import StableRows
 from dlgt.terminal.framing import Framer
 from dlgt.terminal.line import texts
 from dlgt.terminal.notices import Notice
+from dlgt.terminal.pen import sgr_sequence
 from dlgt.terminal.repaint import repaint
 from dlgt.terminal.screen import Screen
 from dlgt.terminal.sequences import ACTIONS
@@ -45,6 +46,11 @@ class Emulator:
     def live_rows(self) -> list[str]:
         """The visible screen as plain text, without trailing blanks."""
         return texts(self._screen.lines)
+
+    def styled_rows(self) -> list[list[tuple[str, str]]]:
+        """The same rows, as stretches of text and the SGR sequence of each."""
+        lines = self._screen.lines[: len(self.live_rows())]
+        return [[(text, sgr_sequence(pen)) for text, pen in line.runs()] for line in lines]
 
     def retire(self, reason: str) -> None:
         """Keep what the program left on screen, and start afresh for its replacement."""

@@ -1,7 +1,8 @@
 """One row of the live screen."""
 
 from collections.abc import Iterator
-from itertools import chain, repeat, zip_longest
+from itertools import chain, groupby, repeat, zip_longest
+from operator import itemgetter
 
 from dlgt.terminal.cells import WIDE_TAIL
 
@@ -37,6 +38,11 @@ class Line:
         for x, (cell, marks, pen) in enumerate(columns):
             if cell != WIDE_TAIL:
                 yield x, cell + marks, pen
+
+    def runs(self) -> Iterator[tuple[str, int]]:
+        """Each stretch of text that has one pen."""
+        for pen, glyphs in groupby(self.glyphs(), itemgetter(2)):
+            yield "".join(map(itemgetter(1), glyphs)), pen
 
     def splice(self, start: int, stop: int, cells: str, pen: int) -> None:
         """Replace the columns from `start` up to `stop` with any number of cells."""

@@ -235,3 +235,18 @@ def test_the_terminal_is_restored_on_every_way_out(real, person, way_out):
         real.daemon().kill()
     person.sees("shell>")
     assert person.has_a_sane_terminal()
+
+
+def test_top_attaches_and_comes_back(real, people):
+    real.result(session := real.new("SAY:shown in the dashboard", "codex", alias="@seen"))
+    real.call("session.sleep", session=session)
+    (person := people()).presses("dlgt top", "Enter")
+    person.sees("1 asleep")
+    person.presses("Enter")
+    person.stops_seeing("HARNESS")
+    person.sees("shown in the dashboard")
+    person.presses("C-b", "d")
+    person.sees("1 idle")
+    person.presses("q")
+    person.stops_seeing("HARNESS")
+    assert person.has_a_sane_terminal()

@@ -1,18 +1,17 @@
-"""`server.overview`: the streams that `dlgt top` draws from.
+"""`server.overview`: a stream of the Sessions that change or, if one is named, of its screen."""
 
-After the reply, a line has the Sessions that have changed; or, if one was named, its screen.
-"""
-
-from collections.abc import AsyncIterator, Callable, Iterable
+import math
+from collections.abc import AsyncIterator, Sequence
 
 import trio
-from attrs import frozen
 
 from dlgt.changes import Changes
 from dlgt.daemon.directory import Directory
 from dlgt.daemon.runtime import Runtime
 from dlgt.daemon.session import Session
-from dlgt.protocol import replies
+from dlgt.protocol.overview import LiveScreen, Row, Rows
+from dlgt.protocol.replies import Subscribed
+from dlgt.protocol.requests import Overview
 
 # What changes faster than this is sent as one line.
 _FRAME_SECONDS = 0.1
@@ -22,80 +21,66 @@ _SPENT = """SELECT coalesce(sum(input_tokens + output_tokens), 0), sum(cost_usd)
     FROM turns WHERE session = ?"""
 
 
-@frozen(kw_only=True)
-class Overview:
-    session: str | None = None
-
-
-@frozen(kw_only=True)
-class Row:
-    key: int
-    parent_key: int | None
-    session: replies.Session
-    attached: bool
-    began_at_ms: int | None  # of the active execution
-    tokens: int
-    cost_usd: float | None
-    keepers: list[int]  # the pids that all its processes descend from
-
-
-@frozen
-class Rows:
-    rows: list[Row]
-    max_awake: int
-
-
-@frozen
-class LiveScreen:
-    lines: list[str]
-
-
 async def overview(runtime: Runtime, request: Overview) -> AsyncIterator[object]:
-    session = runtime.sessions.find(request.session, starting_too=True) if request.session else None
-    yield replies.Subscribed(True, runtime.sessions.journal.event_seq)
-    watch = _ScreenWatch(session) if session else _FarmWatch(runtime)
+    directory = runtime.sessions
+    session = directory.find(request.session, starting_too=True) if request.session else None
+    yield Subscribed(True, directory.journal.event_seq)
+    watch = _ScreenWatch(session) if session else _FarmWatch(directory)
     while True:
-        yield watch.news()
+        sources = watch.sources()
+        counts = [source.count for source in sources]
+        if news := watch.news():
+            yield news
         await trio.sleep(_FRAME_SECONDS)
-        await watch.until_news()
+        with trio.move_on_at(watch.next_look()):
+            await _until_any_changes(sources, counts)
+
+
+async def _until_any_changes(sources: Sequence[Changes], counts: Sequence[int]) -> None:
+    async def watch(source: Changes, count: int) -> None:
+        await source.until(lambda: source.count != count)
+        tasks.cancel_scope.cancel()
+
+    async with trio.open_nursery() as tasks:
+        for source, count in zip(sources, counts, strict=True):
+            tasks.start_soon(watch, source, count)
 
 
 class _FarmWatch:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._directory = runtime.sessions
-        self._seen: dict[Session, object] = {}
-        self._keepers: dict[int, Session] = {}
-        # When each Session that has just changed is due its second look.
-        self._recent: dict[Session, float] = {}
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self._seen: dict[Session, object] | None = None
+        self._activity = directory.activity.count
+        self._second_looks: dict[Session, float] = {}
 
-    def _look(self) -> dict[Session, object]:
-        return {
-            s: (s.shown, s.asleep, s.lease is None, len(s.inbox.waiting))
-            for s in self._directory.active.values()
+    def sources(self) -> list[Changes]:
+        return [self._directory.changes, self._directory.published, self._directory.activity]
+
+    def next_look(self) -> float:
+        return min(self._second_looks.values(), default=math.inf)
+
+    def news(self) -> Rows | None:
+        directory, now = self._directory, trio.current_time()
+        keepers: dict[Session, list[int]] = {}
+        for pid, owner in directory.keepers.items():
+            keepers.setdefault(owner, []).append(pid)
+        seen: dict[Session, object] = {
+            s: (s.shown, s.asleep, s.lease, len(s.inbox.waiting), keepers.get(s))
+            for s in directory.active.values()
         }
+        is_first, before, self._seen = self._seen is None, self._seen or {}, seen
+        changed = {s for s in seen.keys() | before.keys() if seen.get(s) != before.get(s)}
 
-    def news(self) -> Rows:
-        now, seen, keepers = trio.current_time(), self._look(), dict(self._directory.keepers)
-        changed = {s for s in seen.keys() | self._seen.keys() if seen.get(s) != self._seen.get(s)}
-        changed |= {session for _, session in keepers.items() ^ self._keepers.items()}
-        due = {session for session, time in self._recent.items() if time <= now}
-        self._recent = {s: time for s, time in self._recent.items() if s not in due}
-        self._recent |= {s: now + _SECOND_LOOK_SECONDS for s in changed if s.is_supervised}
-        self._seen, self._keepers = seen, keepers
-        return Rows(_rows(self._directory, changed | due), self._runtime.admission.max_awake)
+        due = {session for session, time in self._second_looks.items() if time <= now}
+        looks = {s: time for s, time in self._second_looks.items() if s not in due}
+        later = now + _SECOND_LOOK_SECONDS
+        if self._activity != directory.activity.count:  # work moves tokens and memory
+            self._activity = directory.activity.count
+            looks = {s: later for s in seen if s.lifecycle.execution} | looks
+        self._second_looks = looks | {s: later for s in changed if s.is_supervised}
 
-    async def until_news(self) -> None:
-        directory = self._directory
-        with trio.move_on_at(min(self._recent.values(), default=float("inf"))):
-            await _until(lambda: self._look() != self._seen, directory.published, directory.changes)
-
-
-def _rows(directory: Directory, sessions: Iterable[Session]) -> list[Row]:
-    keepers: dict[Session, list[int]] = {}
-    for pid, owner in directory.keepers.items():
-        keepers.setdefault(owner, []).append(pid)
-    return [_row(session, keepers.get(session, [])) for session in sessions]
+        rows = [_row(session, keepers.get(session, [])) for session in changed | due]
+        return Rows(directory.journal.event_seq, rows) if rows or is_first else None
 
 
 def _row(session: Session, keepers: list[int]) -> Row:
@@ -107,7 +92,7 @@ def _row(session: Session, keepers: list[int]) -> Row:
         session=session.snapshot(),
         attached=session.lease is not None,
         began_at_ms=execution.started_at_ms if execution else None,
-        tokens=tokens,
+        tokens=tokens + session.usage_so_far.tokens,
         cost_usd=cost_usd,
         keepers=keepers,
     )
@@ -116,29 +101,17 @@ def _row(session: Session, keepers: list[int]) -> Row:
 class _ScreenWatch:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._terminal, self._drawn = session.terminal, 0
+        self._sent: object = None
 
-    def news(self) -> LiveScreen:
-        self._terminal = self._session.terminal
-        self._drawn = self._terminal.raw.end
-        return LiveScreen(self._terminal.screen.live_rows())
+    def sources(self) -> list[Changes]:
+        """A Session that has slept wakes with another terminal."""
+        return [self._session.terminal.changes, self._session.changes]
 
-    async def until_news(self) -> None:
-        session, terminal = self._session, self._terminal
+    def next_look(self) -> float:
+        return math.inf
 
-        def has_changed() -> bool:
-            """A Session that has slept wakes with another terminal."""
-            is_replaced = session.is_supervised and session.terminal is not terminal
-            return is_replaced or terminal.raw.end != self._drawn
-
-        await _until(has_changed, terminal.changes, session.changes)
-
-
-async def _until(holds: Callable[[], bool], *sources: Changes) -> None:
-    async def watch(source: Changes) -> None:
-        await source.until(holds)
-        tasks.cancel_scope.cancel()
-
-    async with trio.open_nursery() as tasks:
-        for source in sources:
-            tasks.start_soon(watch, source)
+    def news(self) -> LiveScreen | None:
+        if (lines := self._session.terminal.screen.styled_rows()) == self._sent:
+            return None
+        self._sent = lines
+        return LiveScreen(self._session.directory.journal.event_seq, lines)

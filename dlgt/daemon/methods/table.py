@@ -81,7 +81,7 @@ METHODS = {
         requests.Attach, replies.Shown, attach.attach, Style.DUPLEX, Access.OUTSIDER
     ),
     "server.overview": Method(
-        overview.Overview, replies.Subscribed, overview.overview, Style.STREAM
+        requests.Overview, replies.Subscribed, overview.overview, Style.STREAM
     ),
     "server.read": Method(requests.Nothing, replies.Server, server.describe),
     "server.stop": Method(

@@ -1,0 +1,1 @@
+"""`dlgt top`: the dashboard. Only that command loads Textual."""
