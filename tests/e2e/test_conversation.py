@@ -148,8 +148,8 @@ def test_an_answer_of_five_mebibytes_and_the_next_turn_complete(real):
     assert real.ask(session, "SAY:next")["status"] == "completed"
 
 
-def test_the_demo_runs_both_clis_and_says_that_the_model_is_scripted(real):
+def test_the_demo_runs_each_agent_and_says_that_the_model_is_scripted(real):
     demo = real.cli("demo")
     assert demo.status == 0
     assert b"The model is scripted" in demo.stdout
-    assert demo.stdout.count(b"Tool said: 42") == 2
+    assert demo.stdout.count(b"Tool said: 42") == 3
