@@ -386,6 +386,14 @@ _COMMANDS = (
         "Use JSONL RPC",
         Option("--stdio", "Requests on standard input, replies on standard output", required=True),
     ),
+    Command(
+        "RUNTIME",
+        "mcp",
+        "mcp.server:serve",
+        "Serve MCP on standard input and output",
+        _CALLER,
+        Option("--wait DURATION", "How long a tool may wait before it returns (50s)"),
+    ),
     Command("RUNTIME", "demo", "demo:demo", "Take an offline tour with a scripted model"),
     Command("RUNTIME", "help [COMMAND]", "help:print_help", "Show help"),
 )

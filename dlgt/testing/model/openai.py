@@ -68,6 +68,8 @@ def _item(body: Json, answer: Answer) -> Json:
     offered = [tool.get("name") for tool in body.get("tools") or ()]
     if "shell" in offered or answer.tool == "CALL":
         name, chosen = call_of(answer, offered)
+        namespace, _, name = name.rpartition(".")  # as Codex has for each MCP server
+        call |= {"namespace": namespace} if namespace else {}
         return call | {"name": name, "arguments": json.dumps(chosen)}
     if answer.tool == "AGENT":
         named = {"namespace": "multi_agent_v1", "name": "spawn_agent"}

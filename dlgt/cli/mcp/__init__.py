@@ -1,0 +1,1 @@
+"""`mcp`. Only that command imports this package, and with it the SDK."""
