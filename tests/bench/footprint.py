@@ -3,7 +3,7 @@
 import time
 
 import psutil
-from measure import verdict, wait_for_quiet
+from measure import print_figure, print_figure_heading, pss_mebibytes, wait_for_quiet
 
 from dlgt.testing.rig import Rig
 
@@ -23,18 +23,13 @@ def wake_ups(processes):
     return sum(count - before.get(thread, 0) for thread, count in switches().items())
 
 
-def print_figure(name, figure, target):
-    print(f"{name:50}{figure:10.4g}{target:8}  {verdict(figure, target)}", flush=True)
-
-
 def main():
-    print(f"{'':50}{'dlgt':>10}{'target':>8}")
+    print_figure_heading()
     with Rig(real=True) as rig:
         daemon = rig.daemon()
         (reaper,) = daemon.children()
         wait_for_quiet(rig)
-        mebibytes = sum(process.memory_full_info().pss for process in (daemon, reaper)) / 2**20
-        print_figure("PSS with no Session, MiB", round(mebibytes, 1), 50)
+        print_figure("PSS with no Session, MiB", pss_mebibytes(daemon, reaper), 50)
         watched = f"wake-ups in {WATCH_SECONDS} s"
         print_figure(f"{watched}, no Session", wake_ups([daemon, reaper]), 0)
         for harness in ("claude", "codex"):

@@ -4,7 +4,7 @@ from functools import partial
 
 from measure import execute, print_heading, print_ratio, seconds, wait_for_quiet
 
-from dlgt.core.journal import MAX_RESULTS
+from dlgt.core.journal import Retention
 from dlgt.core.rows import MAX_ROWS
 from dlgt.testing.rig import Rig
 
@@ -17,7 +17,7 @@ FULL_ROWS = 10 * MAX_ROWS
 def at_full_retention(rig, new):
     full = rig.new(f"FLOOD:{FULL_ROWS}")
     rig.result(full)
-    for _ in range(MAX_RESULTS):
+    for _ in range(Retention().results):
         rig.ask(full, "hello")
     assert len(rig.call("scrollback.read", session=full, lines=MAX_ROWS)["lines"]) == MAX_ROWS
     wait_for_quiet(rig)
