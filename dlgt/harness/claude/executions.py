@@ -58,6 +58,8 @@ class Executions:
             if self.level.blocker and report.blocker != self.level.blocker:
                 self._permissions.dialog_changed()
             self.level = report
+            if self._active and self._active.entered and not report.is_at_rest:
+                self._active.has_worked = True
         elif report.state not in ("working", "blocked"):
             self._running_tasks.discard(report.task_id)
         elif report.task_id not in self._running_tasks:
@@ -182,7 +184,9 @@ class Executions:
         def heard() -> bool:
             return progress.submitted or self._active is not progress
 
-        await self.changes.until(lambda: heard() or not self.level.is_at_rest)
+        await self.changes.until(
+            lambda: heard() or progress.has_worked or not self.level.is_at_rest
+        )
         while not heard():
             await self.changes.until(lambda: heard() or self.level.is_at_rest)
             if not await self.changes.until(

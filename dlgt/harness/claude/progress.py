@@ -14,6 +14,7 @@ class Progress:
     began_at: float  # time of day
     entered: bool  # Enter was pressed, so only Claude Code can now say what became of the prompt
     submitted: bool
+    has_worked: bool = False  # a short turn's start and end can come in one read
     canceling: bool = False
     is_budgeted: bool = False
     # Steering text is on its way in. If the turn ends first, it starts another of this execution.
