@@ -15,6 +15,7 @@ import trio
 
 from dlgt.daemon.admission import raise_descriptor_limit
 from dlgt.daemon.log import start_log
+from dlgt.daemon.own_code import keep_own_code
 from dlgt.daemon.peers import any_alive
 from dlgt.daemon.server import serve
 from dlgt.paths import Paths, at_socket_path
@@ -32,6 +33,7 @@ def run_daemon(paths: Paths, on_ready: Callable[[], None]) -> None:
     os.makedirs(paths.launches, exist_ok=True)
     start_log(paths.log)
     raise_descriptor_limit()
+    keep_own_code()
     store = Store(paths.store, open_current(paths.store, partial(any_alive, paths)))
     listener = _listen(paths.socket)
     # What was imported stays for good, so the collector need not keep walking it.

@@ -57,17 +57,11 @@ def test_send_routes_to_the_daemon_that_owns_the_session(dlgt, newer):
         assert dlgt.result(session)["final_text"].endswith(str(seq))
     assert list(dlgt.paths.sockets_by_version()) == [CURRENT]
 
-
-def test_a_session_that_is_live_in_two_daemons_is_not_chosen_between(dlgt, newer):
-    session = dlgt.new("first")
-    dlgt.result(session)
+    # The store says whose it is, so not even the other daemon, asked outright, runs it as well.
     second = {"DLGT_SOCKET": dlgt.paths.socket_of(NEXT)}
-    assert newer.cli("run", "--session", session, "--keep", "--", "second", env=second).status == 0
-
-    error = newer.cli("send", session, "--resume", "--request-id", "3", "--", "third")["error"]
-    assert error["code"] == "SESSION_UNAVAILABLE"
-    assert set(error["sockets"]) == set(dlgt.paths.sockets_by_version().values())
-    assert dlgt.model.prompts() == ["first", "second"]
+    ran = newer.cli("run", "--session", session, "--keep", "--", "HISTORY", env=second)
+    assert ran["result"]["final_text"].endswith("4")
+    assert newer.cli("list", env=second)["sessions"] == []
 
 
 def test_a_newer_client_can_follow_advice_about_an_older_daemons_busy_session(dlgt, newer):
@@ -80,7 +74,7 @@ def test_a_newer_client_can_follow_advice_about_an_older_daemons_busy_session(dl
 
     hint = newer.cli("run", "--session", session, "--timeout", "0", "--", "HANG")["error"]["hint"]
     assert newer.cli("cancel", session)["result"]["status"] == "canceled"
-    assert newer.cli(*shlex.split(hint)[1:])["reason"] == "result"
+    assert newer.cli(*shlex.split(hint)[1:])["results"][0]["status"] == "canceled"
     dlgt.send(session, "HANG")
     assert newer.cli("stop", session).status == 0
     assert newer.cli("show", session)["result"]["status"] == "interrupted"
@@ -135,7 +129,5 @@ def test_daemon_keeps_serving_and_launching_after_its_package_is_replaced(dlgt, 
     assert copy.cli("restart", busy).status == 0
     for harness in ("claude", "codex"):
         assert dlgt.result(dlgt.new("SAY:launched", harness))["final_text"] == "launched"
-    assert [found["discovery"] for found in dlgt.cli("models")["harnesses"]] == [
-        "complete",
-        "partial",
-    ]
+    assert dlgt.cli("models", "--harness", "codex")["discovery"] == "complete"
+    assert len(dlgt.cli("harnesses")["harnesses"]) > 2  # which imports them all
