@@ -40,6 +40,14 @@ def newest(session: nox.Session) -> None:
     run_pytest(session, versions, session.posargs or ["tests/e2e"])
 
 
+@nox.session(default=False)
+def soak(session: nox.Session) -> None:
+    """Run `specs/` at length, with new seeds and 1,000 SIGKILLs. Arguments go to pytest."""
+    install_dlgt(session, "test")
+    session.env["DLGT_TEST_SOAK"] = os.environ.get("DLGT_TEST_SOAK", "1")
+    session.run("pytest", "--timeout=0", "-rP", *(session.posargs or ["specs"]))
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """Check style, types and the direction of imports."""

@@ -22,11 +22,12 @@ from dlgt.protocol.replies import Blocker, State, Status, TextSource
 from dlgt.protocol.requests import Fetch
 from dlgt.protocol.wire import encode
 from specs.in_process import open_runtime, open_session, submit
+from specs.soak import SOAK
 
 UNLIMITED = 10**6
 seeded = settings(
-    max_examples=200,
-    derandomize=True,
+    max_examples=60 + round(2000 * SOAK),
+    derandomize=not SOAK,
     deadline=None,
     database=None,
     suppress_health_check=list(HealthCheck),

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+import shutil
 import stat
 import subprocess
 import sys
@@ -25,6 +26,7 @@ from dlgt.store.schema import examine
 Check = dict[str, str]
 
 _ANSWER_SECONDS = 3
+_LITTLE_ROOM_BYTES = 16 * 2**20
 
 
 def doctor(invocation: Invocation, output: Output) -> None:
@@ -74,6 +76,8 @@ def _store(path: str) -> Check:
             "store", "fail", f"{path} has mode {mode:o}", f"chmod 600 {shlex.quote(path)}"
         )
     size = f"{os.path.getsize(path) / 2**20:.1f} MiB"
+    if shutil.disk_usage(path).free < _LITTLE_ROOM_BYTES:
+        return _check("store", "warn", f"the disk of {path} is full, or nearly", "free some space")
     return _check("store", "ok", f"{path} is sound: format {version}, {sessions} Sessions, {size}")
 
 

@@ -63,7 +63,10 @@ class Connection:
         except TimeoutError:
             raise DlgtError("RPC_UNAVAILABLE", "the daemon does not answer") from None
         if not data:
-            hint = "retry; with the same request id, a prompt is not accepted twice"
+            hint = (
+                "dlgt list --all shows what became of its Sessions;"
+                " a retry with the same request id runs nothing twice"
+            )
             raise DlgtError("RPC_UNAVAILABLE", "the daemon closed the connection", hint=hint)
         self._received += data
 

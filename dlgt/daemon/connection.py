@@ -16,7 +16,6 @@ from dlgt.daemon.supervisor import first_leaf
 from dlgt.protocol.envelope import parse_call
 from dlgt.protocol.errors import DlgtError, invalid, nearest
 from dlgt.protocol.wire import structure
-from dlgt.store.schema import unavailable
 
 _OUR_FAULTS = (sqlite3.ProgrammingError, sqlite3.IntegrityError)
 _log = logging.getLogger(__name__)
@@ -50,7 +49,7 @@ async def _serve_call(runtime: Runtime, lines: Lines) -> bool:
         if isinstance(error, ConnectionError):
             return False
         if isinstance(error, sqlite3.DatabaseError) and not isinstance(error, _OUR_FAULTS):
-            error = unavailable(runtime.store.path, error, hint="dlgt doctor checks it")
+            error = runtime.store.refusal(error)
         if not isinstance(error, DlgtError):
             _log.error("call.fault", exc_info=error)
             error = DlgtError("INTERNAL", f"a fault in dlgt ({type(error).__name__}); see its log")

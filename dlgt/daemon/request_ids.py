@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 import attrs
 import trio
 
-from dlgt.protocol.errors import invalid
+from dlgt.protocol.errors import DlgtError, invalid
 from dlgt.protocol.requests import Fork, Prompting
 from dlgt.store import receipts
 from dlgt.store.receipts import Acceptance, Ticket
@@ -63,7 +63,18 @@ class RequestIds:
         self._under_way[request_id] = trio.Event()
         try:
             with trio.CancelScope(shield=True):  # the work survives the caller
+                if self._store.is_failing:  # so that nothing is launched in vain
+                    await self._store.flush()
                 await accept(ticket)
+        except DlgtError as error:
+            if error.code == "STORE_UNAVAILABLE":
+                is_kept = receipts.find(self._store.db, request_id, ticket)
+                error.context["hint"] = (
+                    f"{'it may have been delivered' if is_kept else 'nothing was accepted'};"
+                    " send it again with the same request id once the store can be written"
+                    " (dlgt doctor checks it)"
+                )
+            raise
         finally:
             self._under_way.pop(request_id).set()
         self._accepted += 1

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from dlgt.protocol.errors import DlgtError
 
 APPLICATION_ID = int.from_bytes(b"dlgt")
+DAY_MS = 24 * 60 * 60 * 1000
 _LOCK_SECONDS = 2
 _DAMAGED = "it was left as it is; restore it, or move it away to start with an empty one"
 
@@ -22,7 +23,15 @@ class Migration(NamedTuple):
     is_compatible: bool
 
 
-_FIRST = """
+def _keeping_totals(when: str, row: str, sign: str) -> str:
+    sums = "runs completed duration_ms input cached output cost costed".split()  # noqa: SIM905
+    return f"""CREATE TRIGGER "totals {when.lower()}" {when} ON turns BEGIN
+    INSERT INTO totals SELECT day, harness, model, profile, {", ".join(sign + n for n in sums)}
+    FROM shares WHERE key = {row}.key
+    ON CONFLICT DO UPDATE SET {", ".join(f"{n} = {n} + excluded.{n}" for n in sums)}; END"""
+
+
+_FIRST = f"""
 CREATE TABLE oldest_compatible (version INTEGER NOT NULL);
 INSERT INTO oldest_compatible VALUES (1);
 
@@ -60,12 +69,30 @@ CREATE TABLE turns (
     request_id TEXT, execution_seq INTEGER, origin TEXT NOT NULL DEFAULT 'dlgt',
     confirmed INTEGER NOT NULL DEFAULT 0, started_at_ms INTEGER, completed_at_ms INTEGER,
     result_seq INTEGER, status TEXT, text_source TEXT, text_bytes INTEGER, error TEXT,
-    input_tokens INTEGER, cached_input_tokens INTEGER, output_tokens INTEGER, cost_usd REAL
+    input_tokens INTEGER, cached_input_tokens INTEGER, output_tokens INTEGER, cost_usd REAL,
+    harness TEXT, model TEXT, profile TEXT
 );
 CREATE UNIQUE INDEX turns_by_session ON turns (session, execution_seq);
 CREATE UNIQUE INDEX turns_by_result ON turns (result_seq);
+CREATE INDEX turns_by_end ON turns (completed_at_ms);
 CREATE TABLE prompts (turn INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE, text BLOB);
 CREATE TABLE answers (turn INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE, text BLOB);
+
+-- Each result's share of the statistics, and the shares' sums by day, which the triggers keep.
+CREATE VIEW shares AS SELECT
+    key, completed_at_ms, completed_at_ms / {DAY_MS} AS day, harness,
+    coalesce(model, '') AS model, coalesce(profile, '') AS profile,
+    1 AS runs, status = 'completed' AS completed, completed_at_ms - started_at_ms AS duration_ms,
+    coalesce(input_tokens, 0) AS input, coalesce(cached_input_tokens, 0) AS cached,
+    coalesce(output_tokens, 0) AS output, coalesce(cost_usd, 0) AS cost, cost_usd NOT NULL AS costed
+FROM turns WHERE completed_at_ms NOT NULL;
+CREATE TABLE totals (
+    day, harness, model, profile, runs, completed, duration_ms, input, cached, output, cost, costed,
+    PRIMARY KEY (day, harness, model, profile)
+) WITHOUT ROWID;
+{_keeping_totals("BEFORE UPDATE", "OLD", "-")};
+{_keeping_totals("AFTER UPDATE", "NEW", "+")};
+{_keeping_totals("BEFORE DELETE", "OLD", "-")};
 
 -- A receipt outlasts a deleted Session or turn, so that a retry still runs nothing.
 CREATE TABLE receipts (

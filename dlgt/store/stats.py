@@ -1,28 +1,24 @@
 """Totals over the stored executions."""
 
 from sqlite3 import Connection
+from typing import Literal
 
 from dlgt.protocol.replies import Stat
+from dlgt.store.schema import DAY_MS
 
-# Adding up by Session first reads each snapshot once, and not once for every execution.
-_QUERY = """
-SELECT json_extract(snapshot, '$.' || ?) AS name, sum(runs), sum(completed), sum(duration),
-    coalesce(sum(input), 0), coalesce(sum(cached), 0), coalesce(sum(output), 0), sum(cost),
-    sum(costed)
-FROM (
-    SELECT session, count(*) AS runs, sum(status = 'completed') AS completed,
-        sum(completed_at_ms - started_at_ms) AS duration, sum(input_tokens) AS input,
-        sum(cached_input_tokens) AS cached, sum(output_tokens) AS output, sum(cost_usd) AS cost,
-        count(cost_usd) AS costed
-    FROM turns WHERE completed_at_ms >= ? GROUP BY session
-) JOIN sessions ON key = session GROUP BY name ORDER BY name
-"""
+_COLUMNS = "runs, completed, duration_ms, input, cached, output, cost, costed"
 
 
-def totals(db: Connection, by: str, since_ms: int) -> list[Stat]:
+def totals(db: Connection, by: Literal["profile", "harness", "model"], since_ms: int) -> list[Stat]:
+    """Whole days are added up already, so only the first day's executions are read."""
+    query = f"""SELECT {by}, {", ".join(f"sum({name})" for name in _COLUMNS.split(", "))} FROM (
+        SELECT {by}, {_COLUMNS} FROM totals WHERE day > ?2 AND runs UNION ALL
+        SELECT {by}, {_COLUMNS} FROM shares
+        WHERE completed_at_ms >= ?1 AND completed_at_ms < (?2 + 1) * {DAY_MS}
+    ) GROUP BY {by} ORDER BY {by}"""
     return [
         Stat(
-            name=name,
+            name=name or None,
             runs=runs,
             completed=completed,
             success_rate=round(completed / runs, 4),
@@ -30,10 +26,10 @@ def totals(db: Connection, by: str, since_ms: int) -> list[Stat]:
             input_tokens=tokens_in,
             cached_input_tokens=cached,
             output_tokens=tokens_out,
-            cost_usd=None if cost is None else round(cost, 9),
+            cost_usd=round(cost, 9) if costed else None,
             runs_with_cost=costed,
         )
         for name, runs, completed, duration, tokens_in, cached, tokens_out, cost, costed in (
-            db.execute(_QUERY, (by, since_ms))
+            db.execute(query, (since_ms, since_ms // DAY_MS))
         )
     ]

@@ -46,7 +46,9 @@ def record(db: Connection, step: Step, retention: Retention) -> Watermarks:
         asked = {"request": seq, "kind": blocker.kind, "summary": blocker.summary}
         activity.add(db, key, step.execution_seq, "blocked", asked)
     if step.turn and step.result:
-        turns.finish(db, step.turn, key, seq, step.result)
+        turns.finish(db, step.turn, step.snapshot, seq, step.result)
+        if step.result.usage:
+            turns.meter(db, key, step.result.execution_seq, step.result.usage)
         activity.add(db, key, step.result.execution_seq, "result")
         lost = turns.newest_beyond(db, key, retention)
         if step.keep_turns:

@@ -16,6 +16,7 @@ from dlgt.store.schema import connect, unavailable
 T = TypeVar("T")
 
 _LONGEST_PAUSE_SECONDS = 1.0
+_TRY_AGAIN = "dlgt doctor checks it; if it is locked or its disk is full, try again afterwards"
 _log = logging.getLogger(__name__)
 
 
@@ -38,6 +39,8 @@ class Store:
         self.path = path
         # For short reads on the trio thread. In WAL mode no writer holds them up.
         self.db = connect(path)
+        self.is_failing = False
+        self._damage: sqlite3.Error | None = None
         self._writer = writer
         self._waiting: list[_Write] = []
         self._changes = Changes()
@@ -80,12 +83,19 @@ class Store:
 
         return await trio.to_thread.run_sync(read)
 
+    def refusal(self, fault: sqlite3.Error) -> DlgtError:
+        """Once damage has been met, nothing more is written: it could only make it worse."""
+        if type(fault) is sqlite3.DatabaseError:
+            self._damage = fault
+        return unavailable(self.path, fault, hint=_TRY_AGAIN)
+
     async def run(self) -> None:
         pause = 0.0
         while True:
             await self._changes.until(lambda: self._waiting)
             batch = self._waiting[:]
-            if self._settle(batch, await self._attempt(batch)):
+            self._settle(batch, await self._attempt(batch))
+            if not self.is_failing:
                 pause = 0.0
             else:
                 # Nothing tells us when a disk has room again, but new work is worth a try at once.
@@ -97,6 +107,8 @@ class Store:
 
     def _transact(self, batch: list[_Write]) -> sqlite3.Error | None:
         db = self._writer
+        if self._damage:
+            return self._damage
         try:
             with db:
                 db.execute("BEGIN IMMEDIATE")
@@ -114,14 +126,16 @@ class Store:
             return fault
         return None
 
-    def _settle(self, batch: list[_Write], fault: sqlite3.Error | None) -> bool:
+    def _settle(self, batch: list[_Write], fault: sqlite3.Error | None) -> None:
         self._waiting[: len(batch)] = [write for write in batch if fault and not write.is_awaited]
-        if fault:
-            _log.error("store.failed", extra={"cause": str(fault), "backlog": self.backlog})
+        if fault and not self.is_failing:
+            _log.error("store.failed", extra={"cause": str(fault)})
+        elif self.is_failing and not fault:
+            _log.info("store.resumed", extra={"writes": len(batch)})
+        self.is_failing = fault is not None
         for write in batch:
             if fault:
-                hint = "nothing was accepted; retry when the store can be written"
-                write.error = unavailable(self.path, fault, hint=hint)
+                write.error = self.refusal(fault)
             elif write.error and not isinstance(write.error, DlgtError):
                 _log.error("store.fault", exc_info=write.error)
             elif write.then and not write.error:
@@ -132,7 +146,6 @@ class Store:
                     write.error = error
             if write.settled is not None:
                 write.settled.set()
-        return fault is None
 
     def close(self) -> None:
         self.db.close()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from dlgt.core.journal import KeptResult, Retention
-from dlgt.protocol.replies import Failure, Origin, Result, Status, TextSource, Usage
+from dlgt.protocol.replies import Failure, Origin, Result, Session, Status, TextSource, Usage
 from dlgt.store.codec import dump, load
 
 RESULT_COLUMNS = """turns.key, result_seq, text_bytes, turns.execution_seq, status, origin,
@@ -47,22 +47,20 @@ def confirm(db: Connection, key: int) -> None:
     db.execute("UPDATE turns SET confirmed = 1 WHERE key = ?", (key,))
 
 
-def finish(db: Connection, key: int, session: int, result_seq: int, result: Result) -> None:
+def finish(db: Connection, key: int, ran_in: Session, result_seq: int, result: Result) -> None:
     text, error = result.final_text.encode(errors="replace"), result.error and dump(result.error)
     start(db, key, result.execution_seq, result.origin, result.started_at_ms)
     db.execute(
         """UPDATE turns SET result_seq = ?, status = ?, text_source = ?, text_bytes = ?, error = ?,
-        completed_at_ms = ? WHERE key = ?""",
+        completed_at_ms = ?, harness = ?, model = ?, profile = ? WHERE key = ?""",
         (
             *(result_seq, result.status, result.final_text_source, len(text), error),
-            *(result.completed_at_ms, key),
+            *(result.completed_at_ms, ran_in.harness, ran_in.model, ran_in.profile, key),
         ),
     )
     db.execute("INSERT INTO answers VALUES (?, ?)", (key, text))
     query = "UPDATE receipts SET expires_at_ms = ? + window_ms WHERE turn = ?"
     db.execute(query, (result.completed_at_ms, key))
-    if result.usage:
-        meter(db, session, result.execution_seq, result.usage)
 
 
 def meter(db: Connection, session: int, execution_seq: int, usage: Usage) -> None:

@@ -15,6 +15,7 @@ import psutil
 import replay
 import sleepers
 import soak
+import store
 import terminal
 import waking
 
@@ -26,6 +27,7 @@ BENCHMARKS = {
     "coordination": coordination,
     "footprint": footprint,
     "load": load,
+    "store": store,
     "terminal": terminal,
     "api": api,
     "waking": waking,
