@@ -9,6 +9,7 @@ import awake
 import burst
 import coordination
 import footprint
+import interfaces
 import latency
 import load
 import psutil
@@ -23,6 +24,7 @@ from dlgt.testing.isolation import isolate
 
 BENCHMARKS = {
     "latency": latency,
+    "interfaces": interfaces,
     "acp": acp,
     "coordination": coordination,
     "footprint": footprint,
