@@ -1,11 +1,11 @@
 """`fetch`, `events`, `scrollback` and `logs`."""
 
-import json
 import sys
 
 from dlgt.cli.calls import ask, relay
 from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
+from dlgt.client.codec import parse
 from dlgt.client.connection import Connection, result_of
 from dlgt.protocol.errors import DlgtError, invalid
 
@@ -39,10 +39,10 @@ def events(invocation: Invocation, output: Output) -> None:
     if not invocation.has("--follow"):
         output.relay(reply, "events")
         return
-    result_of(json.loads(reply))
+    result_of(parse(reply))
     while line := next_streamed_line(connection):
         if output.is_human:
-            output.print_document({"event": json.loads(line)})
+            output.print_document({"event": parse(line)})
         else:
             output.write(line)
 
@@ -77,4 +77,4 @@ def logs(invocation: Invocation, output: Output) -> None:
     if invocation.has("--json"):
         output.relay(reply)
     else:
-        output.write(a2b_base64(result_of(json.loads(reply))["data_base64"]))
+        output.write(a2b_base64(result_of(parse(reply))["data_base64"]))

@@ -1,8 +1,8 @@
 """Printing a command's one document, as compact JSON, indented JSON or a human view."""
 
-import json
 import sys
 
+from dlgt.client.codec import parse
 from dlgt.client.connection import result_of
 from dlgt.protocol.errors import DlgtError
 
@@ -30,7 +30,7 @@ class Output:
         if line.startswith(_PLAIN_REPLY) and not (self.is_human or self._is_pretty):
             self.write(b'{"ok":true,' + line[len(_PLAIN_REPLY) : -len(b"}\n")] + b"\n")
             return
-        reply = json.loads(line)
+        reply = parse(line)
         fields = {name: result_of(reply)} if name else result_of(reply)
         self.succeed(fields | ({"info": reply["info"]} if "info" in reply else {}))
 
@@ -48,6 +48,8 @@ class Output:
 
             print_view(document)
             return
+        import json  # see `dlgt.client.codec`
+
         indent, separators = (2, (",", ": ")) if self._is_pretty else (None, (",", ":"))
         text = json.dumps(document, ensure_ascii=False, indent=indent, separators=separators)
         self.write(text.encode(errors="replace") + b"\n")

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from dlgt.cli.observe import next_streamed_line
 from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
-from dlgt.client.routing import exchange
+from dlgt.client.pool import Pool
+from dlgt.client.routing import deliver
 from dlgt.config.environment import snapshot
 from dlgt.config.launch import LAUNCHING, PROMPTING
 from dlgt.config.profiles import list_profiles
+from dlgt.config.settings import with_settings
 from dlgt.paths import Paths, current_directory
 from dlgt.protocol.envelope import PRIVATE_METHODS, check_depth, parse_call
 from dlgt.protocol.errors import DlgtError, invalid
@@ -22,6 +24,7 @@ _STREAMS = ("event.subscribe", "session.follow")
 
 def rpc(invocation: Invocation, output: Output) -> None:
     paths, spawn = Paths.from_environment(), not invocation.has("--no-spawn")
+    pool = Pool(paths.socket)
     for line in _lines():
         call_id = None
         try:
@@ -35,14 +38,18 @@ def rpc(invocation: Invocation, output: Output) -> None:
                 continue
             check_depth(params)
             params = _with_defaults(method, params)
-            connection, reply = exchange(paths, method, params, spawn=spawn, call_id=call_id)
+            if isinstance(params, dict):
+                params = with_settings(method, params, paths.config)
+            connection, reply = deliver(paths, method, params, spawn, call_id, pool.take())
             output.write(reply)
             if method in _STREAMS and "result" in json.loads(reply):
                 while event := next_streamed_line(connection):
                     output.write(event)
                 if method == "event.subscribe":
                     return
-            connection.close()
+                connection.close()
+            else:
+                pool.put(connection)
         except DlgtError as error:
             _print(output, {"id": call_id, "error": error.fields()})
 

@@ -11,7 +11,8 @@ import anyio.lowlevel
 import anyio.to_thread
 
 from dlgt.client.calls import Call, R, raising_families
-from dlgt.client.connection import Connection, Unheard, line_of, result_of
+from dlgt.client.codec import line_of
+from dlgt.client.connection import Connection, Unheard, result_of
 from dlgt.client.methods import Methods
 from dlgt.client.routing import connect_to_owner, named_owner, names_an_owner
 from dlgt.protocol.errors import DlgtError

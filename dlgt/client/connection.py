@@ -1,10 +1,10 @@
 """A connection to a daemon."""
 
 import _socket  # `socket` would add a fifth to the time of a whole command
-import json
 
+from dlgt.client.codec import line_of, parse
 from dlgt.paths import Paths, at_socket_path
-from dlgt.protocol.errors import DlgtError, invalid
+from dlgt.protocol.errors import DlgtError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,13 +18,6 @@ class Unheard(DlgtError):
 
     def __init__(self) -> None:
         super().__init__("RPC_UNAVAILABLE", "the daemon has gone")
-
-
-def line_of(message: object) -> bytes:
-    try:
-        return json.dumps(message, separators=(",", ":")).encode() + b"\n"
-    except (TypeError, ValueError) as error:
-        raise invalid(f"an argument cannot be sent: {error}") from None
 
 
 class Connection:
@@ -51,7 +44,7 @@ class Connection:
         while (end := self._received.find(b"\n", searched)) < 0:
             searched = len(self._received)
             self.receive_more()
-        line = bytes(self._received[: end + 1])
+        line = bytes(memoryview(self._received)[: end + 1])  # a slice would be a second copy
         del self._received[: end + 1]
         return line
 
@@ -75,7 +68,7 @@ class Connection:
         return self.receive_line()
 
     def call(self, method: str, params: dict[str, object]) -> "Any":
-        return result_of(json.loads(self.exchange(method, params)))
+        return result_of(parse(self.exchange(method, params)))
 
 
 def result_of(reply: "dict[str, Any]") -> "Any":

@@ -1,7 +1,6 @@
 """Choosing the daemon to ask. Each version has its own, and an older one may own a Session."""
 
-import json
-
+from dlgt.client.codec import parse
 from dlgt.client.connection import Connection, Unheard, connect, connect_if_running
 from dlgt.config.settings import with_settings
 from dlgt.paths import Paths
@@ -16,11 +15,10 @@ _SILENT = "silent"
 
 
 def exchange(
-    paths: Paths, method: str, params: object, *, spawn: bool = True, call_id: object = 1
+    paths: Paths, method: str, params: "dict[str, Any]", *, spawn: bool = True
 ) -> tuple[Connection, bytes]:
     """Send one call to the right daemon. Returns the open connection and the reply's line."""
-    params = with_settings(method, params, paths.config) if isinstance(params, dict) else params
-    return deliver(paths, method, params, spawn, call_id)
+    return deliver(paths, method, with_settings(method, params, paths.config), spawn)
 
 
 def deliver(
@@ -75,7 +73,7 @@ def names_an_owner(reply: bytes) -> bool:
 
 def named_owner(reply: bytes) -> Connection | None:
     """A daemon that finds the Session, or the caller, to be another's says whose."""
-    path = json.loads(reply).get("error", {}).get("owner_socket")
+    path = parse(reply).get("error", {}).get("owner_socket")
     return connect_if_running(path) if path else None
 
 

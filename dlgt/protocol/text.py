@@ -11,6 +11,9 @@ INVISIBLE = re.compile(
     "\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
 _NOT_IN_A_PROMPT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]|\r(?!\n|\\Z)")
+# In UTF-8, a C1 control starts with C2 and a surrogate with ED.
+_HARMLESS_BYTES = bytes({*b"\t\n", *range(0x20, 0x100)} - {0x7F, 0xC2, 0xED})
+_VISIBLE = re.compile(rf"[^\s{INVISIBLE.pattern[1:]}")
 _NOT_IN_A_NAME = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _CONTROL_NAMES = {"\x00": "NUL", "\x08": "BS", "\x0c": "FF", "\r": "CR", "\x1b": "ESC"}
 
@@ -32,10 +35,17 @@ def describe(found: re.Match[str]) -> str:
 def check_prompt(prompt: str) -> None:
     if len(prompt) > MAX_PROMPT_CHARACTERS:
         raise ValueError(f"is longer than {MAX_PROMPT_CHARACTERS:,} characters")
-    if found := _NOT_IN_A_PROMPT.search(prompt):
+    if _may_hold_a_control(prompt) and (found := _NOT_IN_A_PROMPT.search(prompt)):
         raise ValueError(f"holds {describe(found)}, which cannot be delivered as text")
-    if not INVISIBLE.sub("", prompt).strip():
+    if not _VISIBLE.search(prompt):
         raise ValueError("is blank")
+
+
+def _may_hold_a_control(prompt: str) -> bool:
+    """The pattern would hold up the daemon for 10 ms on a long prompt; this takes a tenth."""
+    data = prompt.encode(errors="surrogatepass")
+    suspects = data.translate(None, _HARMLESS_BYTES)
+    return len(suspects) > (data.count(b"\r\n") if suspects else 0)
 
 
 def check_name(name: str, max_bytes: int = 512) -> None:
@@ -49,4 +59,5 @@ def check_name(name: str, max_bytes: int = 512) -> None:
 
 def title_from(prompt: str) -> str:
     """The first few words."""
-    return " ".join(INVISIBLE.sub("", prompt).split(maxsplit=8)[:8])[:60]
+    start = found.start() if (found := _VISIBLE.search(prompt)) else 0
+    return " ".join(INVISIBLE.sub("", prompt[start : start + 1000]).split()[:8])[:60]

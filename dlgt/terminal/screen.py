@@ -188,7 +188,7 @@ class Screen:
             self._put_wrapping(cells)
 
     def _put_wrapping(self, cells: str) -> None:
-        start = 0
+        start, is_narrow_run = 0, WIDE_TAIL not in cells
         while True:
             stop = start + self.cols - self.x
             if cells.startswith(WIDE_TAIL, stop):
@@ -199,6 +199,10 @@ class Screen:
                 return
             self._wrap()
             start = stop
+            whole_rows = (len(cells) - start - 1) // self.cols
+            if whole_rows and is_narrow_run and self._only_scrolls():
+                start += whole_rows * self.cols
+                self._scroll_in([cells[stop:start]])
 
     def _put_one(self, character: str) -> None:
         width = len(character)

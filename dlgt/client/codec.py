@@ -1,0 +1,32 @@
+"""JSON for the command's usual path, which writes a request and prints the reply unread.
+
+Importing `json` brings in `re` and `enum`, which take a third of such a command's time.
+"""
+
+import _json
+
+from dlgt.protocol.errors import invalid
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def _refuse(value: object) -> None:
+    raise TypeError(f"{type(value).__name__} is not JSON serializable")
+
+
+def line_of(message: object) -> bytes:
+    """With the encoder that `json.dumps` uses."""
+    quote = _json.encode_basestring_ascii
+    encode = _json.make_encoder({}, _refuse, quote, None, ":", ",", False, False, True)
+    try:
+        return "".join([*encode(message, 0), "\n"]).encode()
+    except (TypeError, ValueError) as error:
+        raise invalid(f"an argument cannot be sent: {error}") from None
+
+
+def parse(line: bytes) -> "Any":
+    import json
+
+    return json.loads(line)
