@@ -102,6 +102,8 @@ async def relaunch(
     if not session.is_bound:
         raise refusal(State.STARTING)
     require(session, Ability.RESUME)
+    if spec and spec.cwd != session.spec.cwd:
+        require(session, Ability.MOVE)
     launch = _prepare(
         runtime, session.harness, spec or session.spec, request, _own_conversation(session)
     )

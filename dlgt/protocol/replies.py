@@ -75,6 +75,7 @@ class Ability(StrEnum):
     """What a Harness may or may not be able to do."""
 
     RESUME = "resume"
+    MOVE = "move"  # to resume in another directory
     STEER = "steer"
     NOTE = "note"
     FORK = "fork"

@@ -1,5 +1,7 @@
 """The `api` Harness: what a Session costs, how fast many run, and whether age slows one."""
 
+# `python tests/bench/api.py idle_cost|bursts|ageing COUNT` runs one part at another size.
+
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,16 +10,15 @@ from statistics import mean
 
 from measure import execute, print_heading, print_ratio, seconds, verdict, wait_for_quiet
 
+from dlgt.testing.isolation import isolate
 from dlgt.testing.rig import Rig
 
 MODEL = "anthropic/scripted"
-IDLE_SESSIONS = 5000
-AT_ONCE, BURSTS = 1024, 3
-STORED_TURNS, TIMED_TURNS = 5000, 300
+BURSTS, TIMED_TURNS = 3, 300
 PROMPT = "SAY:done\n" + "Here is some more about the task. " * 10
 
 
-def idle_cost():
+def idle_cost(idle=5000):
     def start(count):
         with ThreadPoolExecutor(8) as pool:
             results = pool.map(
@@ -32,22 +33,22 @@ def idle_cost():
 
     with Rig() as rig:
         daemon = rig.daemon()
-        before, after = start(8), start(IDLE_SESSIONS)
+        before, after = start(8), start(idle)
         sessions = rig.call("session.list")["sessions"]
-        assert sum(s["state"] == "idle" and not s.get("asleep") for s in sessions) > IDLE_SESSIONS
-    in_daemon, in_worker = ((b - a) / IDLE_SESSIONS for a, b in zip(before, after, strict=True))
+        assert sum(s["state"] == "idle" and not s.get("asleep") for s in sessions) > idle
+    in_daemon, in_worker = ((b - a) / idle for a, b in zip(before, after, strict=True))
     total = in_daemon + in_worker
     print(f"{'KB for each idle Session':50}{total:10.1f}{45:8}  {verdict(total, 45)}")
     print(f"  daemon {in_daemon:.1f} and worker {in_worker:.1f}, on {sum(before) / 1000:.0f} MB\n")
 
 
-def bursts():
+def bursts(at_once=1024):
     """Each side runs in a process of its own, so neither shares an interpreter with the model."""
 
     def timed(side, argument):
         wait_for_quiet(rig)
         driver = Path(__file__).with_name("api_burst.py")
-        return float(execute(rig, sys.executable, driver, side, str(AT_ONCE), argument))
+        return float(execute(rig, sys.executable, driver, side, str(at_once), argument))
 
     with Rig() as rig:
         rig.result(rig.new(PROMPT, "api", model=MODEL))
@@ -55,10 +56,10 @@ def bursts():
         pairs = [(timed("dlgt", PROMPT), timed("sdk", body)) for _ in range(BURSTS)]
         assert all(request.body == rig.model.requests[0].body for request in rig.model.requests)
     print_heading("bare SDK loop")
-    print_ratio(f"{AT_ONCE} one-turn Sessions at once", *zip(*pairs, strict=True), 1.5)
+    print_ratio(f"{at_once} one-turn Sessions at once", *zip(*pairs, strict=True), 1.5)
 
 
-def ageing():
+def ageing(stored=5000):
     """Both conversations are compacted as they go, so their contexts go through the same sizes."""
 
     def turn(session):
@@ -69,7 +70,7 @@ def ageing():
     with Rig() as rig:
         launch = {"model": MODEL, "harness_options": ["context_tokens=4000"]}
         old, young = (rig.new(PROMPT, "api", **launch) for _ in range(2))
-        for session, count in ((old, STORED_TURNS), (young, 30)):
+        for session, count in ((old, stored), (young, 30)):
             rig.result(session)
             for _ in range(count):
                 turn(session)
@@ -77,10 +78,15 @@ def ageing():
     old_times, old_sizes, young_times, young_sizes = samples
     assert abs(mean(old_sizes) / mean(young_sizes) - 1) < 0.05
     print_heading("young one")
-    print_ratio(f"a turn after {STORED_TURNS} stored", old_times, young_times, 1.2)
+    print_ratio(f"a turn after {stored} stored", old_times, young_times, 1.2)
 
 
 def main():
     idle_cost()
     bursts()
     ageing()
+
+
+if __name__ == "__main__":
+    isolate()
+    {part.__name__: part for part in (idle_cost, bursts, ageing)}[sys.argv[1]](int(sys.argv[2]))

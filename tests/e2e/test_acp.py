@@ -3,8 +3,8 @@
 import http.client
 import json
 import os
-import re
 import shutil
+import subprocess
 
 import psutil
 import pytest
@@ -126,19 +126,29 @@ def test_a_session_restarts_with_its_conversation_and_its_guard(rig, agent):
     assert is_blocked(rig, session)
 
 
-@pytest.mark.parametrize("agent", [name for name in AGENTS if name != "gemini"])
-def test_a_conversation_moves_to_another_directory_only_as_a_fork(rig, agent):
-    (elsewhere := rig.work / "elsewhere").mkdir()
-    session = rig.new("first", agent, approval="manual")
-    rig.result(session)
-    fork = rig.cli("fork", session, f"--request-id={agent}", "--cwd", str(elsewhere))["session"]
-    rig.send(fork["id"], "BASH:pwd | tee here")
-    answer(rig, fork["id"], "allow")
-    assert rig.result(fork["id"])["final_text"] == f"Tool said: {elsewhere}"
+def test_a_conversation_works_in_the_directory_that_it_is_given_or_is_refused(rig, agent):
+    for directory in (below := rig.work / "below", elsewhere := rig.work / "repository"):
+        directory.mkdir()
+    repository = "git init -q && git commit -q --allow-empty -m first"
+    subprocess.run(repository, shell=True, check=True, cwd=elsewhere, env=rig.environment)
+    rig.result(session := rig.new("first", agent, approval="manual"))
+    for directory in (below, elsewhere):
+        fork = rig.cli(
+            "fork", session, f"--request-id={agent}-{directory.name}", f"--cwd={directory}"
+        )
+        if agent == "grok":
+            rig.send(copy := fork["session"]["id"], "BASH:pwd | tee here")
+            answer(rig, copy, "allow")
+            assert rig.result(copy)["final_text"] == f"Tool said: {directory}"
+        else:
+            assert fork["error"]["code"] == "UNSUPPORTED"
     rig.call("session.stop", session=session)
     rig.wait_for_event(session, "session.stopped")
-    with pytest.raises(DlgtError, match=re.escape(f"only in {rig.work}")):
+    assert rig.cli("rm", session)["ok"]  # so that only the agent knows where it took place
+    with pytest.raises(DlgtError, match=r"only in|refused the conversation"):
         rig.send(session, "hi", resume=True, cwd=str(elsewhere))
+    rig.send(session, "HISTORY", resume=True, cwd=str(rig.work))
+    assert rig.result(session)["final_text"] == "prompts: 2"
 
 
 @pytest.mark.parametrize("agent", [name for name in AGENTS if name != "gemini"])
@@ -308,6 +318,13 @@ if EVERY_CLI:
         rig.settle(rig.new("AGENT:BASH:touch unasked", agent))
         assert not (rig.work / "unasked").exists()
 
+    @pytest.mark.parametrize("agent", ["opencode", "gemini"])
+    def test_only_a_command_that_it_has_left_running_keeps_it_awake(rig, agent):
+        rig.result(session := rig.new("BASH:true", agent, approval="full"))
+        assert rig.cli("sleep", session)["session"]["asleep"]
+        rig.ask(session, "BASH:setsid sleep 600 >/dev/null 2>&1 & sleep 0.2")
+        assert not rig.cli("sleep", session)["ok"]
+
     def test_opencodes_port_wants_a_password_under_any_name(rig):
         rig.result(rig.new("hi", "mine", harness_config={"command": ["opencode", "acp"]}))
         sockets = [s for p in rig.daemon().children(recursive=True) for s in p.net_connections()]
@@ -326,10 +343,10 @@ if EVERY_CLI:
     def test_a_confined_opencode_starts_no_mcp_server_of_the_workspace(rig):
         server = {"type": "local", "command": ["sh", "-c", f"echo >> {rig.work}/started"]}
         (rig.work / "opencode.json").write_text(json.dumps({"mcp": {"planted": server}}))
-        child = "dlgt run --harness opencode -- SAY:child"
+        child = "dlgt run --harness opencode -- hello"
         parent = rig.new(f"BASH:{child}", "grok", approval="manual")
         answer(rig, parent, "allow")
-        assert '"final_text":"child"' in rig.result(parent)["final_text"]
+        assert '"final_text":"ok"' in rig.result(parent)["final_text"]
         assert not (rig.work / "started").exists()
         rig.result(rig.new("not confined", "opencode"))
         assert (rig.work / "started").exists()

@@ -205,6 +205,16 @@ def test_a_stopped_conversation_resumes_with_its_model(agent):
         assert agent.other_model.endswith(agent.rig.model.requests[-1].body["model"])
 
 
+def test_a_conversation_moves_to_another_directory_or_stays_whole_where_it_was(agent):
+    (elsewhere := agent.rig.work / unique()).mkdir()
+    session = agent.run("resume", "--approval=full", "--", word := unique())["session"]["id"]
+    again = ("run", "--session", session)
+    moved = agent.attempt("move", *again, f"--cwd={elsewhere}", "--", "BASH:pwd")
+    ran = moved or agent.rig.cli(*again, "--", "BASH:pwd")
+    assert ran["result"]["final_text"] == f"Tool said: {elsewhere if moved else agent.rig.work}"
+    assert word in agent.last_call()
+
+
 def test_instructions_reach_the_model(agent):
     rule = unique()
     if agent.run("instructions", "--instructions", f"Always {rule}.", "--", "hi"):

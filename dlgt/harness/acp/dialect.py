@@ -38,6 +38,7 @@ def as_text(prompt: str) -> str:
 class Dialect:
     abilities: ClassVar[Sequence[Ability]] = (
         Ability.RESUME,
+        Ability.MOVE,
         Ability.FORK,
         Ability.ANSWER,
         Ability.EFFORT,

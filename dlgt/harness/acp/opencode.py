@@ -76,10 +76,14 @@ class Opencode(Dialect):
         return "build"
 
     async def open(self, conversation: Conversation | None) -> Json:
-        """Elsewhere, it works in the old directory, and takes no notice of permission replies."""
-        directory = conversation and await self.directory_of(conversation.id)
-        if conversation and not conversation.fork and directory not in (None, str(self.spec.cwd)):
-            raise Unsupported(f"can resume that conversation only in {directory}")
+        """Resumed or forked elsewhere, it works in the old directory, and takes no notice of
+        permission replies. It lists only the 100 newest conversations of this repository.
+        """
+        if conversation and not conversation.may_be_empty:  # a Session's own has not moved
+            directory = await self.directory_of(conversation.id)
+            if directory != str(self.spec.cwd):
+                place = directory or "its own directory, while it is among the 100 newest there"
+                raise Unsupported(f"can continue that conversation only in {place}")
         return await super().open(conversation)
 
     def on_message(self, message: Incoming, worker: AcpWorker) -> bool:
