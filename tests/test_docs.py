@@ -64,10 +64,11 @@ def test_each_example_config_loads(tmp_path, monkeypatch):
     assert load_profiles()["review"]["approval"] == "manual"
 
 
-def test_the_example_test_passes(dlgt):
+@pytest.mark.parametrize("name", re.findall(r"def (test_\w+)", text_of("testing")))
+def test_each_example_test_passes(dlgt, name):
     defined = {}
     exec("".join(examples("python")), defined)
-    defined["test_a_tool_runs_in_the_workspace"](dlgt)
+    defined[name](dlgt)
 
 
 def test_every_profile_key_and_cause_of_failure_is_documented():

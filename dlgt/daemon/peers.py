@@ -8,7 +8,7 @@ import trio
 import dlgt
 from dlgt.paths import Paths
 from dlgt.protocol.errors import DlgtError
-from dlgt.store import daemons, receipts, sessions
+from dlgt.store import daemons, sessions
 from dlgt.store.store import Store
 from reaper.sweep import end_strays
 
@@ -33,7 +33,6 @@ class Peers:
         daemons.hold_lock(self._paths.daemons, self.own_id)
         own = daemons.Daemon(self.own_id, dlgt.__version__, self._paths.socket)
         self._store.write(lambda db: daemons.register(db, own))
-        self._store.write(receipts.remove_expired)
 
     def _dead(self) -> list[str]:
         return [

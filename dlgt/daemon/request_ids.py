@@ -77,6 +77,8 @@ class RequestIds:
             raise
         finally:
             self._under_way.pop(request_id).set()
+        if self._accepted % receipts.CLEARED_EVERY == 0:
+            self._store.write(lambda db: receipts.remove_expired(db, ticket))
         self._accepted += 1
         accepted = receipts.find(self._store.db, request_id)
         assert accepted

@@ -11,6 +11,7 @@ from dlgt.store.codec import dump, load, now_ms
 
 # Within one daemon's life, this many stay good however old they are.
 MAX_RECEIPTS = 1024
+CLEARED_EVERY = 64  # requests
 
 
 @frozen(kw_only=True)
@@ -87,10 +88,13 @@ def remove(db: Connection, request_id: str) -> None:
     db.execute("DELETE FROM receipts WHERE request_id = ?", (request_id,))
 
 
-def remove_expired(db: Connection) -> None:
-    """A few at a time, so that no daemon's start pays for many."""
+def remove_expired(db: Connection, latest: Ticket) -> None:
+    """A few at a time, so that no commit waits for many. Another daemon's are left to it."""
     db.execute(
-        """DELETE FROM receipts WHERE rowid IN (SELECT rowid FROM receipts WHERE expires_at_ms < ?
-        AND daemon NOT IN (SELECT id FROM daemons) LIMIT 1000)""",
-        (now_ms(),),
+        """DELETE FROM receipts WHERE rowid IN (
+            SELECT rowid FROM receipts WHERE expires_at_ms < ?1 AND CASE daemon
+                WHEN ?2 THEN number < ?3 ELSE daemon NOT IN (SELECT id FROM daemons) END
+            LIMIT ?4
+        )""",
+        (now_ms(), latest.daemon, latest.number - MAX_RECEIPTS, 4 * CLEARED_EVERY),
     )

@@ -17,8 +17,6 @@ from dlgt.store.codec import new_key, now_ms
 from dlgt.store.schema import connect
 from dlgt.testing.rig import Rig
 
-SCALE = float(os.environ.get("DLGT_BENCH_SCALE", 1))
-EXECUTIONS, ROUNDS = round(100_000 * SCALE), max(round(40 * SCALE), 5)
 YEAR_MS, WINDOW_MS = 365 * 24 * 3600 * 1000, 12 * 3600 * 1000
 COMMANDS = [
     "list",
@@ -28,7 +26,7 @@ COMMANDS = [
 ]
 
 
-def durability(harness):
+def durability(harness, rounds):
     """Beside the same daemon with its home in memory, where a commit waits for no disk."""
     with (
         tempfile.TemporaryDirectory(dir="/var/tmp") as disk,
@@ -40,7 +38,7 @@ def durability(harness):
         for rig, home in ((durable, disk), (volatile, memory)):
             rig.environment["DLGT_HOME"] = home
             rig.result(rig.new("hello", harness, alias="@bench"))
-        for number in range(ROUNDS):
+        for number in range(rounds):
             for rig in (durable, volatile) if number % 2 else (volatile, durable):
                 wait_for_quiet(rig)
                 send = ("send", "@bench", f"--request-id={number}")
@@ -91,12 +89,13 @@ def fill(rig, lengths):
             key, alias = new_key(), "@long" if number == len(lengths) else f"@s{number}"
             chosen = {"model": f"model-{number % 5}", "profile": f"profile-{number % 5}"}
             snapshot = evolve(first.parse(), id=f"codex:{key}", alias=alias, **chosen)
+            sessions.save(db, key, "d", snapshot, 0)
+            sessions.save_identity(db, key, snapshot.id, spec)
             for seq in range(1, length + 1):
                 record_execution(db, key, snapshot, seq, at_ms := at_ms + gap_ms)
-            sessions.save_identity(db, key, snapshot.id, spec)
 
 
-def size():
+def size(executions, rounds):
     def timed(rig, command):
         return seconds(execute, rig, "dlgt", *command.split())
 
@@ -107,27 +106,28 @@ def size():
         return elapsed
 
     with Rig() as large, Rig() as empty:
-        fill(large, [3] * (EXECUTIONS * 3 // 10) + [EXECUTIONS // 10])
+        fill(large, [3] * (executions * 3 // 10) + [executions // 10])
         fill(empty, [10])
         stored = sum(row["runs"] for row in large.call("stats.read")["stats"])
         print(f"\n{stored:,} executions, {Path(large.paths.store).stat().st_size / 2**20:.0f} MiB")
         print_heading("11 executions")
-        pairs = [(start_up(large), start_up(empty)) for _ in range(ROUNDS // 2)]
+        pairs = [(start_up(large), start_up(empty)) for _ in range(rounds // 2)]
         print_ratio("start-up, to the first reply", *zip(*pairs, strict=True), 1.3)
         for command in COMMANDS:
-            pairs = [(timed(large, command), timed(empty, command)) for _ in range(ROUNDS)]
+            pairs = [(timed(large, command), timed(empty, command)) for _ in range(rounds)]
             print_ratio(command, *zip(*pairs, strict=True), 1.3)
         ours, theirs = (rig.daemon().memory_info().rss / 2**20 for rig in (large, empty))
         figures = f"{ours:6.1f} MiB{theirs:12.1f} MiB{ours / theirs:8.2f}{1.05:8.2f}"
         print(f"{'daemon memory':34}{figures}  {verdict(ours / theirs, 1.05)}")
         print_heading("show")
         for command in ("stats", "stats --by model --since 4000h"):
-            pairs = [(timed(large, command), timed(large, "show @long")) for _ in range(ROUNDS)]
+            pairs = [(timed(large, command), timed(large, "show @long")) for _ in range(rounds)]
             print_ratio(command, *zip(*pairs, strict=True), 5)
 
 
-def main():
-    print_heading("not durable")
+def main(executions=100_000):
+    rounds = max(executions // 2500, 6)
+    print_heading("home in memory")
     for harness in ("claude", "codex"):
-        durability(harness)
-    size()
+        durability(harness, rounds)
+    size(executions, rounds)

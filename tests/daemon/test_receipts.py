@@ -38,6 +38,17 @@ async def test_a_daemon_keeps_its_last_1024_receipts_however_old(runtime, accept
     assert not await is_replayed(RequestIds(runtime.store, "next"), request(1024), accept)
 
 
+async def test_receipts_that_can_no_longer_be_replayed_are_cleared_away(
+    runtime, accept, monkeypatch
+):
+    monkeypatch.setattr(receipts, "MAX_RECEIPTS", 10)
+    await RequestIds(runtime.store, "earlier").once(request("old"), accept)
+    for number in range(receipts.CLEARED_EVERY + 1):
+        await runtime.request_ids.once(request(number), accept)
+    await runtime.store.flush()
+    assert runtime.store.db.execute("SELECT count(*) FROM receipts").fetchone() == (11,)
+
+
 async def test_what_describes_the_caller_is_not_part_of_a_requests_identity(runtime, accept):
     await runtime.request_ids.once(request("r"), accept)
     retry = request("r", environment={"A": "b"}, rows=50, cols=90, correlation_id="c")

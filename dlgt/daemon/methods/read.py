@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+import trio
+
 from dlgt.core.rows import MAX_ROWS
 from dlgt.daemon.runtime import Runtime
 from dlgt.protocol import requests
@@ -22,7 +24,12 @@ async def show(runtime: Runtime, request: requests.Read) -> Shown:
 
 async def list_sessions(runtime: Runtime, request: requests.List) -> Listed:
     """With a limit, the newest. Either way, oldest first."""
-    return Listed(list(itertools.islice(_newest_first(runtime, request), request.limit))[::-1])
+    listed = []
+    for described in itertools.islice(_newest_first(runtime, request), request.limit):
+        listed.append(described)
+        if len(listed) % 256 == 0:  # a year of Sessions must not hold up those that run
+            await trio.lowlevel.checkpoint()
+    return Listed(listed[::-1])
 
 
 def _newest_first(runtime: Runtime, request: requests.List) -> Iterator[Session]:

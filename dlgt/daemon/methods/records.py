@@ -4,6 +4,7 @@ import contextlib
 from functools import partial
 
 import attrs
+import trio
 
 from dlgt.daemon import lineage, worktrees
 from dlgt.daemon.launching import published
@@ -80,6 +81,7 @@ async def prune(runtime: Runtime, request: requests.Prune) -> Removed:
         keys = sessions.ended(db)
     before_ms = _FOREVER if request.older_than_ms is None else now_ms() - request.older_than_ms
     for key in keys:
+        await trio.lowlevel.checkpoint()
         if (row := sessions.by_key(db, key)) is None or row.is_live:
             continue
         shown = row.parse()
