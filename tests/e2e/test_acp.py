@@ -161,6 +161,25 @@ def test_a_note_reaches_the_call_after_a_running_tool(rig, agent):
     assert (result["execution_seq"], result["final_text"]) == (1, "noted")
 
 
+def test_a_running_command_ends_with_a_stop_and_with_a_killed_daemon(rig, agent):
+    def stop():
+        rig.call("session.stop", session=session)
+        rig.wait_for_event(session, "session.stopped")
+
+    session = None
+    for end in (stop, lambda: rig.daemon().kill()):
+        tool = Tool(rig)
+        prompt = f"BASH:setsid {tool.command} & wait"
+        if session:
+            rig.send(session, prompt, resume=True)
+        else:
+            session = rig.new(prompt, agent, approval="full")
+        tool.wait_until_running()
+        end()
+        assert tool.ends_within(10)
+        (rig.work / "running").unlink()
+
+
 def test_grok_failures_have_their_causes(rig):
     session = rig.new("FAIL:length", "grok")
     assert rig.result(session)["error"]["code"] == "OUTPUT_LIMIT"

@@ -175,6 +175,18 @@ def test_a_steer_joins_the_execution_once(agent):
     assert sum(f"SAY:steered {gate}" in prompt for prompt in rig.model.prompts()) == bool(steered)
 
 
+def test_a_replacement_cancels_and_goes_before_what_is_queued(agent):
+    rig, session, word = agent.rig, agent.shared, unique()
+    seq = rig.send(session, f"HANG {word}")["execution_seq"]
+    rig.model.wait_for(word)
+    rig.send(session, "SAY:queued", delivery="queue")
+    rig.send(session, "SAY:instead", delivery="replace")
+    rig.wait_for_event(session, "session.idle", seq + 2)
+    turns = rig.cli("turns", session, f"--after={seq - 1}")["turns"]
+    assert [turn["status"] for turn in turns] == ["canceled", "completed", "completed"]
+    assert [turn["final_text"] for turn in turns[1:]] == ["instead", "queued"]
+
+
 def test_a_note_starts_no_turn_and_reaches_the_next_call(agent):
     rig, session, note = agent.rig, agent.shared, unique()
     before = rig.call("session.read", session=session)["execution_seq"]
