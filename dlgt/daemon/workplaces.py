@@ -20,9 +20,11 @@ class Workplaces:
     _latest: list[dict[str, str]] = field(factory=list, init=False)
 
     def share(self, environment: dict[str, str]) -> dict[str, str]:
-        """A farm's Sessions mostly have equal environments, and keep them while they sleep."""
+        """A farm's Sessions have much the same environments, and keep them while they sleep."""
         if environment not in self._latest:
-            self._latest[:] = [environment, *self._latest[:7]]
+            known = {text: text for old in self._latest for pair in old.items() for text in pair}
+            shared = {known.get(k, k): known.get(v, v) for k, v in environment.items()}
+            self._latest[:] = [shared, *self._latest[:7]]
         return self._latest[self._latest.index(environment)]
 
     @contextlib.asynccontextmanager
