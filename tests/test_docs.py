@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from dlgt.cli.parser import parse
-from dlgt.config.file import KEYS
-from dlgt.config.profiles import load_profiles
+from dlgt.config.file import SECTIONS, SETTINGS, parse_config
 from dlgt.protocol.replies import Cause
 from docs.generate import PAGES, regenerated
 
@@ -58,10 +57,9 @@ def test_each_example_command_parses(line):
     assert parse(argv).command.name == argv[0]
 
 
-def test_each_example_config_loads(tmp_path, monkeypatch):
-    (tmp_path / "config.toml").write_text("".join(examples("toml")))
-    monkeypatch.setenv("DLGT_CONFIG", str(tmp_path / "config.toml"))
-    assert load_profiles()["review"]["approval"] == "manual"
+@pytest.mark.parametrize("text", examples("toml"), ids=lambda text: text.split()[0])
+def test_each_example_config_loads(text):
+    assert parse_config(text, "the example")
 
 
 @pytest.mark.parametrize("name", re.findall(r"def (test_\w+)", text_of("testing")))
@@ -71,6 +69,7 @@ def test_each_example_test_passes(dlgt, name):
     defined[name](dlgt)
 
 
-def test_every_profile_key_and_cause_of_failure_is_documented():
-    assert [key for key in KEYS if f"`{key}`" not in text_of("configuration")] == []
+def test_every_config_key_and_cause_of_failure_is_documented():
+    keys = [*SETTINGS, *(key for section in SECTIONS.values() for key in section)]
+    assert [key for key in keys if f"`{key}`" not in text_of("configuration")] == []
     assert [cause for cause in Cause if f"`{cause}`" not in text_of("delegating")] == []

@@ -1,6 +1,8 @@
 """Reading and checking the config file. The client does that, so it uses no heavy library."""
 
+import re
 import tomllib
+import unicodedata
 from typing import Any
 
 from dlgt.config.durations import DURATION, parse_duration
@@ -36,7 +38,7 @@ SETTINGS = {
 }
 BOUND_TOGETHER = ("harness", "model", "effort")
 _BINDING_KEYS = dict.fromkeys((*BOUND_TOGETHER, "use_when", "dont_use_when"), _TEXT)
-_SECTIONS = {
+SECTIONS = {
     "profiles": KEYS,
     "callers": {"profiles": _BINDINGS, "exclude": _TEXTS, "prepend": _TEXT, "append": _TEXT},
     "harnesses": {"command": _TEXTS},
@@ -57,8 +59,17 @@ def parse_config(text: str, path: str) -> Table:
     except RecursionError:
         raise invalid(f"{path}: is nested too deeply") from None
     except ValueError as error:
-        raise invalid(f"{path}: {error}") from None
+        raise invalid(f"{path}: {error}{_look_alike(text, str(error))}") from None
     return document
+
+
+def _look_alike(text: str, message: str) -> str:
+    """A curly quote or a no-break space, pasted from a page, is hard to see for what it is."""
+    if not (place := re.search(r"\(at line (\d+), column (\d+)\)$", message)):
+        return ""
+    line = text.removeprefix("\ufeff").split("\n")[int(place[1]) - 1]
+    character = line[int(place[2]) - 1 :][:1]
+    return "" if character.isascii() else f": that is {unicodedata.name(character, 'not ASCII')}"
 
 
 def read_bytes(path: str, max_mib: int = _MAX_MIB) -> bytes | None:
@@ -88,9 +99,9 @@ def read_text(path: str) -> str | None:
 
 
 def _check_document(document: Table) -> None:
-    _check_keys(document, [*_SECTIONS, *SETTINGS], "")
+    _check_keys(document, [*SECTIONS, *SETTINGS], "")
     _check_values({k: v for k, v in document.items() if k in SETTINGS}, SETTINGS, "")
-    for section, kinds in _SECTIONS.items():
+    for section, kinds in SECTIONS.items():
         for name, entry in _table(document.get(section, {}), section).items():
             _check_values(_table(entry, f"{section}.{name}"), kinds, f"{section}.{name}.")
     for name, profile in document.get("profiles", {}).items():

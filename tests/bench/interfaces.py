@@ -148,22 +148,25 @@ def print_table(ways, size, rounds):
 
 
 def print_show(ways, rounds):
-    def timed(way):
+    def timed(way, calls):
         started = time.perf_counter()
-        ways.call(way, "show", {"session": session})
-        return time.perf_counter() - started
+        for _ in range(calls):
+            ways.call(way, "show", {"session": session})
+        return (time.perf_counter() - started) / calls
 
     ways.rig.result(session := ways.rig.new("SAY:pong", "codex"))
     wait_for_quiet(ways.rig)
     print_heading("CLI")
-    pairs = [(timed("Python"), timed("CLI")) for _ in range(rounds)]
-    print_ratio("show, Python API", *zip(*pairs, strict=True), 1 / 20)
+    # A call by itself comes after the other way's, and so finds the processor's caches cold.
+    for name, calls in (("ten in a row", 10), ("one by itself", 1)):
+        pairs = [(timed("Python", calls), timed("CLI", calls)) for _ in range(rounds * 10 // calls)]
+        print_ratio(f"show in Python, {name}", *zip(*pairs, strict=True), 1 / 20)
 
 
 def main(rounds=ROUNDS):
     with Rig() as rig, contextlib.chdir(rig.work), contextlib.ExitStack() as stack:
         ways = Ways(rig, stack)
-        print_show(ways, 10 * rounds)
+        print_show(ways, rounds)
         for size in (20, LARGE):
             print_table(ways, size, rounds)
 

@@ -138,6 +138,20 @@ async def test_a_wait_returns_in_time_and_bad_calls_are_named(rig):
         assert "did you mean wait?" in (await call("wiat"))["error"]["message"]
 
 
+async def test_a_retry_after_the_daemon_dies_does_not_run_the_work_again(dlgt):
+    async def kill_the_daemon(*progress):
+        await trio.to_thread.run_sync(dlgt.model.wait_for, "HANG")
+        dlgt.daemon().kill()
+
+    async with serving(dlgt) as call:
+        lost = await call("delegate", kill_the_daemon, harness="codex", prompt="HANG")
+        # It is in the hint; or in the result, if the wait had yet to be sent.
+        request_id = re.search(r"mcp-\w+", json.dumps(lost))[0]
+        again = await call("delegate", harness="codex", prompt="HANG", request_id=request_id)
+        assert again["results"][0]["status"] == "interrupted"
+        assert dlgt.model.prompts() == ["HANG"]
+
+
 WORKER = """
 import json, subprocess
 server = subprocess.Popen("env -u DLGT_HOME -u DLGT_LAUNCH dlgt mcp".split(), stdin=-1, stdout=-1)

@@ -76,6 +76,8 @@ def test_a_missing_excluded_or_unknown_caller_is_refused(tmp_path, caller, said)
         ('profiles.plain = { model = "m" }', "callers.grok.profiles.plain.harness is needed"),
         ('profiles.reveiw = { harness = "grok" }', "callers.grok.profiles.reveiw names no Profile"),
         ('[callers.claude]\nexclude = ["x"]', "callers.claude.exclude names no Profile"),
+        ('append =\xa0"x"', "column 9): that is NO-BREAK SPACE"),
+        ("append = “x”", "that is LEFT DOUBLE QUOTATION MARK"),
         ("[callers.cursor]", "callers.cursor names an unknown Harness"),
         ('[profiles.x]\nharness = "Codex"', "profiles.x.harness names an unknown Harness"),
     ],

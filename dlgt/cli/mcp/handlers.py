@@ -41,8 +41,17 @@ class Handlers:
     async def delegate(
         self, progress: Progress | None, detach: bool = False, **options: Any
     ) -> Document:
-        deadline = trio.current_time() + self._seconds
         request_id = options.setdefault("request_id", f"mcp-{secrets.token_hex(12)}")
+        try:
+            return await self._delegate(request_id, options, detach, progress)
+        except exceptions.Unavailable as error:
+            error.context["hint"] = f"retry with request_id {request_id}, so as not to run it twice"
+            raise
+
+    async def _delegate(
+        self, request_id: str, options: Document, detach: bool, progress: Progress | None
+    ) -> Document:
+        deadline = trio.current_time() + self._seconds
         start = self._starts[request_id] = _Start()
         self._tasks.start_soon(self._start, start, options)
         if (receipt := await self._started(request_id, start, deadline)) is None:
@@ -65,9 +74,8 @@ class Handlers:
     async def _started(self, request_id: str, start: _Start, deadline: float) -> Receipt | None:
         with trio.move_on_at(deadline):
             await start.done.wait()
-        if start.outcome:
-            self._starts.pop(request_id, None)
         if isinstance(start.outcome, DlgtError):
+            self._starts.pop(request_id, None)
             raise start.outcome
         return start.outcome
 
@@ -114,6 +122,8 @@ class Handlers:
             tasks.cancel_scope.cancel()
         if error and not (results or pending):
             raise error
+        for result in results:
+            self._starts.pop(result.request_id or "", None)
         pieces = [piece_of(result, among=len(results)) for result in results]
         steps = [step for piece in pieces for step in how_to_go_on(piece.session_id, piece)]
         if isinstance(error, exceptions.ExecutionFailed):

@@ -1,6 +1,7 @@
 """The server, on standard input and output."""
 
 import os
+import signal
 from typing import Any
 
 import jsonschema
@@ -33,6 +34,8 @@ _WAITING = ("delegate", "wait")
 
 
 def serve(invocation: Invocation, output: Output) -> None:
+    # The daemon has the work, and the SDK's thread would not leave its read of standard input.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     wait_ms = invocation.milliseconds("--wait") or _WAIT_MS
     trio.run(_serve, invocation.text("--caller"), wait_ms / 1000, not invocation.has("--no-spawn"))
 
