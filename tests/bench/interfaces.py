@@ -155,6 +155,7 @@ def print_show(ways, rounds):
         return (time.perf_counter() - started) / calls
 
     ways.rig.result(session := ways.rig.new("SAY:pong", "codex"))
+    timed("Python", 1)  # the first call connects, and builds the decoder
     wait_for_quiet(ways.rig)
     print_heading("CLI")
     # A call by itself comes after the other way's, and so finds the processor's caches cold.
