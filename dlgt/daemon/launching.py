@@ -45,8 +45,8 @@ def _queue(session: Session, launch: Launch) -> None:
         session.directory.supervise(session)
 
 
-def _own_conversation(session: Session) -> Conversation:
-    return Conversation(session.id.partition(":")[2], may_be_empty=True)
+def _own_conversation(session: Session, *, may_be_empty: bool = True) -> Conversation:
+    return Conversation(session.id.partition(":")[2], is_own=True, may_be_empty=may_be_empty)
 
 
 @contextlib.asynccontextmanager
@@ -145,8 +145,9 @@ async def wake(runtime: Runtime, session: Session) -> None:
     launch = session.next_launch or session.latest_launch
     if launch is None or launch.settled.is_set():
         runtime.refuse_new_work_while_stopping()
-        executable = session.harness.executable(session.spec, session.launching.environment)
-        _queue(session, launch := Launch(session.launching, executable, _own_conversation(session)))
+        # If the provider has lost the conversation, it must not wake as a blank one.
+        conversation = _own_conversation(session, may_be_empty=session.answered_as != session.id)
+        _queue(session, launch := Launch(session.launching, session.executable, conversation))
     await until_ready(session, launch)
 
 

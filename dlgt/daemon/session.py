@@ -28,7 +28,7 @@ from dlgt.harness.interface import Harness, Request
 from dlgt.harness.registry import find_harness
 from dlgt.protocol import replies
 from dlgt.protocol.errors import DlgtError
-from dlgt.protocol.replies import Activity, Approval, Origin, Result, State, Usage, Worktree
+from dlgt.protocol.replies import Activity, Approval, Origin, Result, State, Status, Usage, Worktree
 from dlgt.protocol.requests import Launching
 from dlgt.store import sessions, steps, turns
 from dlgt.store.codec import new_key, now_ms
@@ -71,6 +71,9 @@ class Session:
         self.stops_when_done = False
         # Kept to wake it, and for its children. It is never written down.
         self.launching = Launching()
+        # A wake does not search PATH again, where the worker itself may have put a program since.
+        self.executable = ""
+        self.answered_as: str | None = None  # its id at its last completed execution
         self.lease: trio.CancelScope | None = None
         # When it last became idle, or an execution began, on trio's clock.
         self.since = 0.0
@@ -145,6 +148,8 @@ class Session:
                     result = self._meter.complete(effect)
                     self._reports.conclude(result)
                     self.screen.save()
+                    if result.status is Status.COMPLETED and result.origin is Origin.DLGT:
+                        self.answered_as = self.id
                 case Announce():
                     self._announce(effect, result, has_begun=has_begun)
                 case Confirm():

@@ -32,7 +32,7 @@ async def supervise(session: Session, workplaces: Workplaces, admission: Admissi
     failure = None
     while (launch := session.next_launch) and session.state is not State.STOPPING:
         session.next_launch, session.latest_launch = None, launch
-        session.launching = launch.request
+        session.launching, session.executable = launch.request, launch.executable
         session.changes.notify()
         session.orders.clear()
         failure = await _contain(session, launch, workplaces, admission)

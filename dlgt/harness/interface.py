@@ -31,7 +31,8 @@ class Conversation:
     """A provider conversation to continue, or with `fork` to copy under a new id."""
 
     id: str
-    # It was a Session's own, so having no transcript only means that nothing was said yet.
+    is_own: bool = False  # it is the Session's, and so from the Session's directory
+    # Having no transcript may only mean that nothing was said yet.
     may_be_empty: bool = False
     fork: bool = False
     # With Ability.FORK_AT: copy only up to the end of this execution.

@@ -66,14 +66,20 @@ def test_it_does_not_sleep_through_a_schedule(real):
     assert real.cli("sleep", session)["session"]["asleep"]
 
 
-def test_a_wake_fails_clearly_while_its_directory_is_gone(real, harness):
+def test_a_wake_fails_clearly_while_its_directory_or_conversation_is_gone(real, harness):
+    def failure_without(path):
+        moved = path.rename(real.root / "moved")
+        error = real.cli(*send)["error"]
+        assert error["code"] == "LAUNCH_FAILED" and sleepers(real) == {session}
+        moved.replace(path)
+        return error["message"]
+
     (project := real.work / "project").mkdir()
     session = answered(real, harness=harness, cwd=str(project))
+    send, provider_id = ("send", session, "--request-id=2", "--", "HISTORY"), session.split(":")[1]
     real.call("session.sleep", session=session)
-    moved = project.rename(real.work / "moved")
-    error = real.cli("send", session, "--request-id", "again", "--", "HISTORY")["error"]
-    assert error["code"] == "LAUNCH_FAILED" and str(project) in error["message"]
-    assert sleepers(real) == {session}
-    moved.rename(project)
-    assert real.cli("send", session, "--request-id", "again", "--", "HISTORY")["execution_seq"] == 2
+    assert str(project) in failure_without(project)
+    (transcript,) = real.home.rglob(f"*{provider_id}.jsonl")
+    assert provider_id in failure_without(transcript)
+    assert real.cli(*send)["execution_seq"] == 2
     assert real.result(session)["final_text"] == "prompts: 2"

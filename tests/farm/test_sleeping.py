@@ -109,6 +109,15 @@ def test_a_failed_wake_says_why_and_loses_nothing(dlgt):
     assert dlgt.result(session)["final_text"] == "prompts: 2"
 
 
+def test_a_wake_runs_the_program_that_was_launched(dlgt):
+    (programs := dlgt.work / "bin").mkdir()
+    dlgt.environment["PATH"] = f"{programs}:{dlgt.environment['PATH']}"
+    sleep(dlgt, session := answered(dlgt))
+    (programs / "claude").write_text("#!/bin/sh\nexit 7\n")
+    (programs / "claude").chmod(0o755)
+    assert dlgt.ask(session, "HISTORY")["final_text"] == "prompts: 2"
+
+
 def test_prompts_that_race_to_wake_it_all_run_once(dlgt):
     session = answered(dlgt, sleep_after_ms=1)
     prompts = [f"SAY:{number}" for number in range(5)]

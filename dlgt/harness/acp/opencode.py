@@ -79,7 +79,7 @@ class Opencode(Dialect):
         """Resumed or forked elsewhere, it works in the old directory, and takes no notice of
         permission replies. It lists only the 100 newest conversations of this repository.
         """
-        if conversation and not conversation.may_be_empty:  # a Session's own has not moved
+        if conversation and not conversation.is_own:  # a Session's own has not moved
             directory = await self.directory_of(conversation.id)
             if directory != str(self.spec.cwd):
                 place = directory or "its own directory, while it is among the 100 newest there"
