@@ -3,6 +3,8 @@
 import contextlib
 import itertools
 import os
+import sys
+import traceback
 from collections import Counter
 from pathlib import Path
 
@@ -143,6 +145,8 @@ class DaemonInvariants(RuleBasedStateMachine):
         assert running or self.count_descriptors() == self.descriptors
 
     def teardown(self):
+        if sys.exception():  # if it does not recur, Hypothesis reports only that
+            traceback.print_exc()
         with self.rig:
             self.rig.cli("server", "stop")
             assert self.workers() == {}
