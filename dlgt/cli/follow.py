@@ -1,5 +1,6 @@
 """`follow`, and `run --human`, which shows the same stream."""
 
+import contextlib
 import json
 import os
 import select
@@ -12,7 +13,8 @@ from dlgt.cli.calls import ask, relay
 from dlgt.cli.observe import next_streamed_line
 from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
-from dlgt.client.connection import Connection, result_of
+from dlgt.client.connection import Connection, follow_is_whole, result_of
+from dlgt.protocol.errors import DlgtError
 
 Item = dict[str, Any]
 
@@ -21,19 +23,24 @@ _SHOWN_LINES = 6
 
 
 def follow(invocation: Invocation, output: Output) -> None:
-    params = {"session": invocation.argument(), "all": invocation.has("--all")}
-    connection, reply = ask(
-        invocation, "session.follow", after=invocation.number("--after"), **params
-    )
+    params = {
+        "session": invocation.argument(),
+        "all": invocation.has("--all"),
+        "after": invocation.number("--after"),
+    }
+    connection, reply = ask(invocation, "session.follow", **params)
     result_of(json.loads(reply))
-    if not output.is_human:
-        while line := next_streamed_line(connection):
-            output.write(line)
-        return
-    view = _LiveView(output, names_sessions=invocation.has("--all"))
+    view, last = _LiveView(output, names_sessions=invocation.has("--all")), None
     with output.reporting_status():
-        for item in view.items(connection, _NEVER):
-            view.show(item)
+        try:
+            for last in view.lines(connection, _NEVER):
+                if output.is_human:
+                    view.show(json.loads(last))
+                else:
+                    output.write(last)
+        except DlgtError:
+            if not follow_is_whole(params, json.loads(last)["type"] if last else None):
+                raise
 
 
 def run_live(invocation: Invocation, output: Output, params: dict[str, Any]) -> None:
@@ -46,21 +53,27 @@ def run_live(invocation: Invocation, output: Output, params: dict[str, Any]) -> 
             json.loads(ask(invocation, "session.run", **params | {"detach": True})[1])
         )
         at = {"session": receipt["session"]["id"], "execution": receipt["execution_seq"]}
-        view, held = _LiveView(output, is_aside=True), None
-        connection, reply = ask(invocation, "session.follow", **at)
-        for item in view.items(connection, deadline) if "result" in json.loads(reply) else ():
-            if item["type"] == "result" or (item["type"] == "blocked" and _waits(invocation, item)):
-                break
-            if held:  # a message is held back, since the last one is the answer
-                view.show(held)
-            if (
-                not (held := item if item["type"] == "message" else None)
-                and item["type"] != "prompt"
-            ):
+        view = _LiveView(output, is_aside=True)
+        with contextlib.suppress(DlgtError):  # the replay says what has become of it
+            connection, reply = ask(invocation, "session.follow", **at)
+            result_of(json.loads(reply))
+            for item in _before_the_answer(invocation, view.lines(connection, deadline)):
                 view.show(item)
         view.clear()
         left_ms = None if timeout_ms is None else max(int((deadline - time.monotonic()) * 1000), 0)
         relay(invocation, output, "session.run", timeout_ms=left_ms, **params)
+
+
+def _before_the_answer(invocation: Invocation, lines: Iterator[bytes]) -> Iterator[Item]:
+    held: Item | None = None  # the last message is the answer
+    for item in map(json.loads, lines):
+        if item["type"] == "result" or (item["type"] == "blocked" and _waits(invocation, item)):
+            return
+        if held:
+            yield held
+        held = item if item["type"] == "message" else None
+        if item["type"] not in ("message", "prompt"):
+            yield item
 
 
 def _waits(invocation: Invocation, item: Item) -> bool:
@@ -75,11 +88,11 @@ class _LiveView:
         self._output = output
         self._names_sessions = names_sessions
         self._is_aside = is_aside
-        self._has_line = sys.stderr.isatty()
+        self._has_line = output.is_human and sys.stderr.isatty()
         self._started = time.monotonic()
         self._doing = "working"
 
-    def items(self, connection: Connection, deadline: float) -> Iterator[Item]:
+    def lines(self, connection: Connection, deadline: float) -> Iterator[bytes]:
         try:
             while (left := deadline - time.monotonic()) > 0:
                 if not connection.has_line() and (self._has_line or deadline != _NEVER):
@@ -88,7 +101,7 @@ class _LiveView:
                         continue
                 if (line := next_streamed_line(connection)) is None:
                     return
-                yield json.loads(line)
+                yield line
         finally:
             self.clear()
 

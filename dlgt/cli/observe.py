@@ -9,6 +9,10 @@ from dlgt.client.codec import parse
 from dlgt.client.connection import Connection, result_of
 from dlgt.protocol.errors import DlgtError, invalid
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
 _ALL_RAW_BYTES = 8 * 1024 * 1024
 
 
@@ -40,15 +44,23 @@ def events(invocation: Invocation, output: Output) -> None:
         output.relay(reply, "events")
         return
     result_of(parse(reply))
-    while line := next_streamed_line(connection):
+    for line in lines_until_closed(connection):
         if output.is_human:
             output.print_document({"event": parse(line)})
         else:
             output.write(line)
 
 
+def lines_until_closed(connection: Connection) -> "Iterator[bytes]":
+    try:
+        while line := next_streamed_line(connection):
+            yield line
+    except DlgtError:
+        return
+
+
 def next_streamed_line(connection: Connection) -> bytes | None:
-    """None once the stream has ended, or nobody reads our output any more."""
+    """None once nobody reads our output any more. Raises when the daemon closes the stream."""
     import select
 
     if not connection.has_line():
@@ -57,10 +69,7 @@ def next_streamed_line(connection: Connection) -> bytes | None:
         watched.register(sys.stdout, 0)  # only its errors: `| head -1` need not wait for an event
         if sys.stdout.fileno() in dict(watched.poll()):
             return None
-    try:
-        return connection.receive_line()
-    except DlgtError:
-        return None
+    return connection.receive_line()
 
 
 def scrollback(invocation: Invocation, output: Output) -> None:

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 
-from dlgt.cli.observe import next_streamed_line
+from dlgt.cli.observe import lines_until_closed
 from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
 from dlgt.client.pool import Pool
@@ -43,7 +43,7 @@ def rpc(invocation: Invocation, output: Output) -> None:
             connection, reply = deliver(paths, method, params, spawn, call_id, pool.take())
             output.write(reply)
             if method in _STREAMS and "result" in json.loads(reply):
-                while event := next_streamed_line(connection):
+                for event in lines_until_closed(connection):
                     output.write(event)
                 if method == "event.subscribe":
                     return

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Protocol
 
 from attrs import frozen
 
-from dlgt.client.connection import result_of
+from dlgt.client.connection import follow_is_whole, result_of
 from dlgt.client.decoding import Item, decode
 from dlgt.client.exceptions import in_its_family
 from dlgt.config.launch import expand
@@ -51,10 +51,8 @@ class Call(Generic[R]):
         return decode(item if "seq" in item else result_of(item), self.kind)
 
     def may_end_after(self, last: R | None) -> bool:
-        """A stream that ends anywhere else has been cut off."""
-        if self.method != "session.follow" or self.options["all"]:
-            return False
-        return last.type == "result" if isinstance(last, Item) else bool(self.options["after"])
+        last_type = last.type if isinstance(last, Item) else None
+        return self.method == "session.follow" and follow_is_whole(self.options, last_type)
 
 
 def _on_the_wire(name: str, value: object) -> tuple[str, object]:

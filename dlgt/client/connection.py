@@ -8,6 +8,7 @@ from dlgt.protocol.errors import DlgtError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Any
 
 _READ_BYTES = 256 * 1024
@@ -75,6 +76,13 @@ def result_of(reply: "dict[str, Any]") -> "Any":
     if "error" in reply:
         raise DlgtError(**reply["error"])
     return reply["result"]
+
+
+def follow_is_whole(params: "Mapping[str, object]", last_type: str | None) -> bool:
+    """A `session.follow` that ends anywhere else has been cut off."""
+    if params["all"]:
+        return False
+    return last_type == "result" if last_type else bool(params["after"])
 
 
 def connect_if_running(path: str, timeout: float | None = None) -> Connection | None:

@@ -3,6 +3,8 @@ import os
 import pty
 import shlex
 
+import pytest
+
 from tests.cli.checked_rig import unique
 
 
@@ -54,6 +56,16 @@ def test_follow_all_streams_every_session(rig):
     follower.wait()
     assert [item["type"] for item in items] == ["prompt", "message", "result"] * 2
     assert {item["session_id"] for item in items} == sessions
+
+
+@pytest.mark.parametrize("whom", ["@one", "--all"])
+def test_a_follow_that_loses_its_daemon_fails(rig, whom):
+    rig.new("HANG", "codex", alias="@one")
+    follower = rig.start("follow", whom)
+    assert json.loads(follower.stdout.readline())["type"] == "prompt"
+    rig.kill_daemon()
+    assert json.loads(follower.stdout.readline())["error"]["code"] == "RPC_UNAVAILABLE"
+    assert follower.wait() != 0
 
 
 def test_run_human_keeps_standard_output_for_the_answer(shared):
