@@ -50,6 +50,7 @@ class Screen:
         self.modes = Modes()
         self.x = self.y = self.pen = 0
         self.top, self.bottom = 0, self.rows - 1
+        self._last_put = ""
         self.wrap = True
         self.insert = self.origin = False
         self.tab_stops = self.default_tab_stops()
@@ -174,7 +175,7 @@ class Screen:
             self._put(cells)
 
     def _put(self, cells: str) -> None:
-        x = self.x
+        x, self._last_put = self.x, cells
         stop = x + len(cells)
         if self.insert or not self.wrap or self.cols == 1:
             for index, cell in enumerate(cells):
@@ -223,9 +224,7 @@ class Screen:
         self.pen = pen
 
     def repeat_character(self, count: int) -> None:
-        if self.x:
-            line = self.lines[self.y]
-            character = line.cells[line.start_of(self.x - 1) : self.x] or " "
+        if character := self._last_put[-1 - self._last_put.endswith(WIDE_TAIL) :]:
             self._put(character * min(count, (self.cols - self.x) // len(character)))
 
     def change_pen(self, keep: int, add: int) -> None:
