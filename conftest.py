@@ -1,5 +1,11 @@
-"""The whole run, with its workers, has only loopback."""
+"""The whole run, with its workers, has only loopback, and its seeds fix its examples."""
+
+from hypothesis.internal.conjecture import providers
 
 from dlgt.testing.isolation import isolate
 
 isolate()
+
+# Hypothesis mixes in the constants of whichever modules are loaded, so a seeded test would try
+# other examples after any edit, or on another worker. It has no setting for that.
+providers._get_local_constants = lambda: providers._local_constants

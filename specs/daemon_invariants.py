@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import sys
+import time
 import traceback
 from collections import Counter
 from pathlib import Path
@@ -142,7 +143,13 @@ class DaemonInvariants(RuleBasedStateMachine):
         running = {session.name for session in self.sessions if session.has_processes}
         assert set(self.workers().values()) == running
         assert len(os.listdir(self.rig.paths.launches)) == len(running)
-        assert running or self.count_descriptors() == self.descriptors
+        assert running or self.descriptors in self.descriptor_counts()
+
+    def descriptor_counts(self):
+        """For a while, since a reaper that died is replaced after a pause."""
+        deadline = time.monotonic() + 10
+        while time.monotonic() < deadline:
+            yield self.count_descriptors()
 
     def teardown(self):
         if sys.exception():  # if it does not recur, Hypothesis reports only that

@@ -43,6 +43,14 @@ def document_of(outcome):
     return outcome.json
 
 
+def argv_of(process):
+    """Empty if it has ended since it was listed, as a hook's process may."""
+    try:
+        return process.cmdline()
+    except psutil.NoSuchProcess:
+        return []
+
+
 def assert_gone(processes):
     """A process that only waits to be collected by init counts as gone."""
 

@@ -8,7 +8,7 @@ import pytest
 
 import dlgt
 from dlgt.client.connection import result_of
-from tests.cli.checked_rig import new_command, unique
+from tests.cli.checked_rig import argv_of, new_command, unique
 
 
 def pages(rig, *arguments, cursor):
@@ -95,7 +95,7 @@ def test_a_wait_ends_on_a_change(shared):
 def test_a_repaint_alone_does_not_end_a_wait_but_is_shown_at_its_end(shared):
     session = shared.busy("HANG", "claude")
     cursor = shared.ok("fetch", session)["cursor"]
-    (process,) = [p for p in shared.processes() if f"--session-id={session[7:]}" in p.cmdline()]
+    (process,) = [p for p in shared.processes() if f"--session-id={session[7:]}" in argv_of(p)]
     with contextlib.closing(shared.connect()) as connection:
         params = {"session": session, "cursor": cursor, "wait_ms": 1000}
         connection.send({"id": 1, "method": "session.fetch", "params": params})

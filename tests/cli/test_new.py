@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.cli.checked_rig import new_command, unique
+from tests.cli.checked_rig import argv_of, new_command, unique
 
 
 def launch_arguments(rig, session):
@@ -143,7 +143,7 @@ def test_a_harness_that_dies_before_it_takes_the_first_prompt_is_a_launch_failur
         )
         session = rig.wait_for_event(None, "session.busy")["session_id"]
         for process in rig.processes():
-            if "app-server" in process.cmdline():
+            if "app-server" in argv_of(process):
                 process.kill()
         assert launching.result()["session_id"] == session
     assert rig.ok("list")["sessions"] == []

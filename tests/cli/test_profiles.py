@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.cli.checked_rig import argv_of
+
 CONFIG = """\
 [profiles.review]
 harness = "claude"
@@ -44,7 +46,7 @@ def dumped_environment(dlgt, session):
 
 
 def claude_arguments(dlgt):
-    (argv,) = (p.cmdline() for p in dlgt.processes() if "--name=t" in p.cmdline())
+    (argv,) = (argv_of(p) for p in dlgt.processes() if "--name=t" in argv_of(p))
     return argv
 
 

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 import dlgt
-from tests.cli.checked_rig import assert_gone, new_command, send_command, unique
+from tests.cli.checked_rig import argv_of, assert_gone, new_command, send_command, unique
 
 
 def mode_of(path):
@@ -23,11 +23,7 @@ def mode_of(path):
 
 
 def reapers(daemon):
-    found = []
-    for child in daemon.children():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            found += [child] * (child.cmdline()[-2:] == ["-m", "reaper"])
-    return found
+    return [child for child in daemon.children() if argv_of(child)[-2:] == ["-m", "reaper"]]
 
 
 def test_start_describes_the_daemon_and_stop_returns_once_all_is_gone(rig):
@@ -65,7 +61,7 @@ def test_no_spawn_fails_rather_than_start_a_daemon(rig):
 def test_fifty_first_calls_at_once_make_one_daemon(rig):
     calls = [rig.start("server", "start") for _ in range(50)]
     (pid,) = {json.loads(call.communicate()[0])["pid"] for call in calls}
-    assert [p.pid for p in rig.processes() if "dlgt.daemon" in p.cmdline()] == [pid]
+    assert [p.pid for p in rig.processes() if "dlgt.daemon" in argv_of(p)] == [pid]
 
 
 def test_the_daemon_keeps_nothing_of_its_first_caller(rig):
@@ -218,7 +214,7 @@ def test_no_launch_environment_value_reaches_argv_a_file_a_log_or_a_reply(rig, h
         rig.refused("LAUNCH_FAILED", *new_command(harness=harness), env=blurting),
         rig.refused("INVALID_ARGUMENT", *new_command("--env", secret)),
         rig.daemon().environ(),
-        *(process.cmdline() for process in rig.processes()),
+        *(argv_of(process) for process in rig.processes()),
         *(path.read_bytes() for path in rig.root.rglob("*") if path.is_file()),
     ]
     for environment in (

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from dlgt.testing.model.plan import INPUT_TOKENS, OUTPUT_TOKENS
+from tests.cli.checked_rig import argv_of
 from tests.e2e.conftest import CheckedRig, Tool
 
 MODEL = "anthropic/scripted"
@@ -53,7 +54,7 @@ def new(rig, prompt, **params):
 
 
 def workers(rig):
-    return [p for p in rig.daemon().children(recursive=True) if "dlgt.agent" in p.cmdline()]
+    return [p for p in rig.daemon().children(recursive=True) if "dlgt.agent" in argv_of(p)]
 
 
 def last_call(rig):

@@ -3,6 +3,8 @@
 import contextlib
 import json
 
+from tests.cli.checked_rig import argv_of
+
 
 def until_rows(rig, holds):
     """Wait until `holds` is true of the overview's rows, which it gets by Session id."""
@@ -29,7 +31,7 @@ def sleepers(rig):
 
 def worker_processes(rig):
     """The daemon's descendants, less the reaper."""
-    return [p for p in rig.daemon().children(recursive=True) if p.cmdline()[-1:] != ["reaper"]]
+    return [p for p in rig.daemon().children(recursive=True) if argv_of(p)[-1:] != ["reaper"]]
 
 
 @contextlib.contextmanager
