@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_PLAIN_REPLY = b'{"id":1,"result":{'
+_PLAIN_REPLY = b'{"id":1,"result":'
 # These tell of the work and not of the error, so they stand beside it, as they do on success.
 _BESIDE_THE_ERROR = ("session", "result", "results", "pending")
 
@@ -28,7 +28,9 @@ class Output:
     def relay(self, line: bytes, name: str = "") -> None:
         """Print the daemon's reply. A result that is an array goes under `name`."""
         if line.startswith(_PLAIN_REPLY) and not (self.is_human or self._is_pretty):
-            self.write(b'{"ok":true,' + line[len(_PLAIN_REPLY) : -len(b"}\n")] + b"\n")
+            result = line[len(_PLAIN_REPLY) : -len(b"}\n")]
+            fields_end = b'"%b":%b}' % (name.encode(), result) if name else result[1:]
+            self.write(b'{"ok":true,%b\n' % fields_end)
             return
         reply = parse(line)
         fields = {name: result_of(reply)} if name else result_of(reply)

@@ -32,4 +32,4 @@ def test_an_ordinary_command_imports_only_light_parts_of_the_standard_library(ri
     assert outcome.status == 0, outcome
     assert imported_by(outcome) - sys.stdlib_module_names == {"dlgt"}
     assert not imported_by(outcome) & HEAVY
-    assert command == "events" or "json" not in imported_by(outcome)
+    assert "json" not in imported_by(outcome)

@@ -6,34 +6,17 @@ import shutil
 
 import pytest
 
-from dlgt.protocol.errors import DlgtError
-from dlgt.testing.rig import Rig
 from specs.wire_schemas import check_error, check_reply
-
-METHODS = {
-    **{name: f"session.{name}" for name in ("run", "send", "fetch", "cancel", "stop", "restart")},
-    "new": "session.create",
-    "show": "session.read",
-    "list": "session.list",
-    "scrollback": "scrollback.read",
-}
+from tests.cli import checked_rig
+from tests.cli.checked_rig import METHODS
 
 
-class CheckedRig(Rig):
-    """Every reply must match its JSON Schema."""
-
-    def call(self, method, **params):
-        try:
-            result = super().call(method, **params)
-        except DlgtError as error:
-            check_error(error.fields())
-            raise
-        check_reply(method, result)
-        return result
+class CheckedRig(checked_rig.CheckedRig):
+    """What a command prints must match its JSON Schema too."""
 
     def cli(self, command, *arguments, **how):
         outcome = super().cli(command, *arguments, **how)
-        if command in METHODS and not {"--human", "--all-versions"} & set(arguments):
+        if command in METHODS and not {"--human", "--all-versions", "--raw"} & set(arguments):
             fields = {k: v for k, v in outcome.json.items() if k not in ("ok", "info")}
             check_reply(METHODS[command], fields) if outcome["ok"] else check_error(fields["error"])
         return outcome
