@@ -15,8 +15,8 @@ TOOLS = Path(".tools").resolve()
 CONSTRAINTS = Path("constraints.txt")
 PROJECT = nox.project.load_toml("pyproject.toml")
 PINNED_CLIS = {
-    "@anthropic-ai/claude-code": "2.1.358",
-    "@openai/codex": "0.177.4",
+    "@anthropic-ai/claude-code": "2.1.361",
+    "@openai/codex": "0.182.0",
     "@xai-official/grok": "1.0.41",
 }
 # Too slow to start, and too large, for every run.
@@ -88,7 +88,7 @@ def pin(session: nox.Session) -> None:
     """Write constraints.txt again. `--upgrade` moves it to the newest versions."""
     session.run(
         *("uv", "pip", "compile", "pyproject.toml", "--output-file", str(CONSTRAINTS)),
-        *("--universal", "--python-version=3.11", "--no-header", "--no-annotate", "--quiet"),
+        *("--universal", "--no-header", "--no-annotate", "--quiet"),
         *(f"--group={group}" for group in PROJECT["dependency-groups"]),
         *session.posargs,
     )
