@@ -4,37 +4,24 @@
 imports this package on every call.
 """
 
+lazy from dlgt.client.asynchronous import AsyncClient
+lazy from dlgt.client.blocking import Client
+lazy from dlgt.client.exceptions import (
+    Blocked,
+    Busy,
+    Error,
+    ExecutionFailed,
+    Forbidden,
+    InvalidArgument,
+    LaunchFailed,
+    NotFound,
+    SessionUnavailable,
+    Timeout,
+    Unavailable,
+    Unsupported,
+)
+
 __version__ = "0.1.0"
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from dlgt.client.asynchronous import AsyncClient
-    from dlgt.client.blocking import Client
-    from dlgt.client.exceptions import (
-        Blocked,
-        Busy,
-        Error,
-        ExecutionFailed,
-        Forbidden,
-        InvalidArgument,
-        LaunchFailed,
-        NotFound,
-        SessionUnavailable,
-        Timeout,
-        Unavailable,
-        Unsupported,
-    )
-else:
-
-    def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module 'dlgt' has no attribute {name!r}")
-        module = {"Client": "blocking", "AsyncClient": "asynchronous"}.get(name, "exceptions")
-        return getattr(__import__(f"dlgt.client.{module}", fromlist=[name]), name)
-
-    def __dir__() -> list[str]:
-        return [*globals(), *__all__]
-
 
 __all__ = [
     "AsyncClient",

@@ -191,7 +191,7 @@ class Peer:
             if self._mend_text and _SURROGATE.search(line):
                 mended = json.dumps(message, ensure_ascii=False).encode(errors="replace")
                 message = json.loads(mended)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return False
         match message:
             case {"method": str(method)} if isinstance(message.get("id"), int | str | None):

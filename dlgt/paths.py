@@ -1,20 +1,17 @@
 """Where dlgt keeps things. The client imports this on every call, so paths are plain strings."""
 
 import os
+lazy from collections.abc import Callable, Mapping
 
 from dlgt import __version__
 from dlgt.protocol.errors import invalid
 
 _MAX_SOCKET_PATH_BYTES = 103  # on macOS; Linux allows four more
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
-
 
 class Paths:
     def __init__(
-        self, home: str, socket: str | None = None, environment: "Mapping[str, str]" = os.environ
+        self, home: str, socket: str | None = None, environment: Mapping[str, str] = os.environ
     ) -> None:
         self.environment = environment
         self.config = config_path(environment)
@@ -34,7 +31,7 @@ class Paths:
         self.cache = os.path.join(self.home, "cache")
 
     @classmethod
-    def from_environment(cls, environment: "Mapping[str, str]" = os.environ) -> "Paths":
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Paths:
         home = _at_home(environment.get("DLGT_HOME") or "~/.dlgt", environment)
         return cls(home, environment.get("DLGT_SOCKET") or None, environment)
 
@@ -65,13 +62,13 @@ class Paths:
                 os.chmod(directory, 0o700)
 
 
-def config_path(environment: "Mapping[str, str]" = os.environ) -> str:
+def config_path(environment: Mapping[str, str] = os.environ) -> str:
     directory = environment.get("XDG_CONFIG_HOME") or "~/.config"
     path = environment.get("DLGT_CONFIG") or os.path.join(directory, "dlgt", "config.toml")
     return _at_home(path, environment)
 
 
-def _at_home(path: str, environment: "Mapping[str, str]") -> str:
+def _at_home(path: str, environment: Mapping[str, str]) -> str:
     if path.startswith("~/") and (home := environment.get("HOME")):
         return home.rstrip("/") + path[1:]
     return os.path.expanduser(path)
@@ -84,7 +81,7 @@ def current_directory() -> str:
         raise invalid("the current directory no longer exists; give cwd as a full path") from None
 
 
-def at_socket_path(path: str, bind_or_connect: "Callable[[str], None]") -> None:
+def at_socket_path(path: str, bind_or_connect: Callable[[str], None]) -> None:
     """A socket's address is limited in length, but only as spelled: a link can shorten it."""
     if len(os.fsencode(path)) <= _MAX_SOCKET_PATH_BYTES:
         bind_or_connect(path)

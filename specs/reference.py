@@ -25,7 +25,7 @@ class Turn:
 class Request:
     method: str
     params: dict = field(repr=False)
-    session: "Session"
+    session: Session
     turn: Turn | None
     receipt: dict = field(repr=False)
 

@@ -1,7 +1,5 @@
 """Deciding whether a gated tool call may run."""
 
-from typing import TYPE_CHECKING
-
 from attrs import evolve
 
 from dlgt.agent.entries import Json
@@ -9,9 +7,7 @@ from dlgt.agent.tools.tool import ToolError
 from dlgt.agent.wire.exchange import Fault
 from dlgt.protocol.replies import Approval, Cause
 from dlgt.protocol.verdict import judge_prompt, read_verdict
-
-if TYPE_CHECKING:
-    from dlgt.agent.turn import Turn
+lazy from dlgt.agent.turn import Turn
 
 _OPTIONS = [
     {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
@@ -19,7 +15,7 @@ _OPTIONS = [
 ]
 
 
-async def approve(turn: "Turn", name: str, call: Json) -> None:
+async def approve(turn: Turn, name: str, call: Json) -> None:
     """Raises unless it may. What the judge cannot decide is asked. `call` is in ACP's form."""
     settings = turn.session.settings
     if settings.approval is Approval.FULL or name not in settings.options.approve:
@@ -30,7 +26,7 @@ async def approve(turn: "Turn", name: str, call: Json) -> None:
         raise ToolError(f"The call was denied, and did not run. {reason}".strip())
 
 
-async def _judge(turn: "Turn", name: str, call: Json) -> tuple[bool, str] | None:
+async def _judge(turn: Turn, name: str, call: Json) -> tuple[bool, str] | None:
     settings = turn.session.settings
     request = {"tool": name, "arguments": call["rawInput"], "workspace": str(settings.cwd)}
     if "path" in call["rawInput"]:
@@ -48,7 +44,7 @@ async def _judge(turn: "Turn", name: str, call: Json) -> tuple[bool, str] | None
     return read_verdict(answer)
 
 
-async def _ask(turn: "Turn", call: Json) -> tuple[bool, str]:
+async def _ask(turn: Turn, call: Json) -> tuple[bool, str]:
     link = turn.session.link
     answer = await link.call("session/request_permission", toolCall=call, options=_OPTIONS)
     reason = (answer.get("_meta") or {}).get("reason") or ""

@@ -27,7 +27,7 @@ class Call:
         """None unless the model wrote a JSON object."""
         try:
             value = json.loads(self.arguments or "{}", parse_constant=_refuse)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return None
         return value if isinstance(value, dict) else None
 

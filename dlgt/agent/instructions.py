@@ -70,7 +70,7 @@ def _listed(directory: Path, pattern: str) -> list[Path]:
 def _read(path: Path, count: int) -> bytes:
     try:
         return read_start(path, count)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return b""
 
 

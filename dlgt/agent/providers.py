@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any
 from urllib.parse import urlsplit
+lazy from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from attrs import field, frozen
 
@@ -183,8 +184,6 @@ def _proxy(url: str, environment: Mapping[str, str]) -> str | None:
     parts = urlsplit(url)
     if not (proxy := variable(f"{parts.scheme}_proxy") or variable("all_proxy")):
         return None
-    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
-
     if proxy_bypass_environment(parts.netloc.rpartition("@")[2], {"no": variable("no_proxy")}):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"

@@ -1,7 +1,5 @@
 """What the worker holds for a Session between turns. The conversation itself is in the history."""
 
-from typing import TYPE_CHECKING
-
 from attrs import define
 
 from dlgt.agent.clients import Clients
@@ -10,9 +8,7 @@ from dlgt.agent.history import History
 from dlgt.agent.link import Link
 from dlgt.agent.settings import Settings
 from dlgt.changes import Changes
-
-if TYPE_CHECKING:
-    from dlgt.agent.turn import Turn
+lazy from dlgt.agent.turn import Turn
 
 
 @define(eq=False)
@@ -24,6 +20,6 @@ class Session:
     clients: Clients
     commands: Commands
     changes: Changes
-    turn: "Turn | None" = None
+    turn: Turn | None = None
     # Instructions are read once for a launch, since each change costs the provider's cache.
     has_read_instructions: bool = False

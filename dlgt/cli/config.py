@@ -21,6 +21,7 @@ from dlgt.config.syncing import differences, synced
 from dlgt.paths import config_path
 from dlgt.protocol.efforts import refusal_of_effort
 from dlgt.protocol.errors import DlgtError, invalid
+lazy from dlgt.config.editing import edited  # only this needs tomlkit
 
 _NEXT_STEP = {"hint": "run `dlgt setup` to tell your agents"}
 _LARGEST_USEFUL_ROSTER = 8
@@ -138,8 +139,6 @@ def _efforts_by_model(
 
 
 def _sync(path: Path, *, dry_run: bool) -> Table:
-    from dlgt.config.editing import edited  # only this needs tomlkit
-
     if (text := read_text(str(path))) is None:
         raise DlgtError("NOT_FOUND", f"there is no {path}", hint="dlgt config init")
     before, old = parse_config(text, str(path)), load_config(str(_given_defaults(path)))

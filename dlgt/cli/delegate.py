@@ -11,6 +11,7 @@ from dlgt.config.launch import expand
 from dlgt.paths import Paths
 from dlgt.protocol.errors import invalid
 from dlgt.protocol.limits import MAX_PROMPT_CHARACTERS
+lazy from dlgt.cli.follow import run_live
 
 _MAX_PROMPT_BYTES = 4 * MAX_PROMPT_CHARACTERS + len(b"\xef\xbb\xbf")
 
@@ -32,8 +33,6 @@ def run(invocation: Invocation, output: Output) -> None:
         "timeout_ms": invocation.milliseconds("--timeout"),
     }
     if output.is_human and not invocation.has("--detach"):
-        from dlgt.cli.follow import run_live
-
         run_live(invocation, output, params)
     else:
         relay(invocation, output, "session.run", **params)

@@ -5,6 +5,7 @@ from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
 from dlgt.config.environment import snapshot
 from dlgt.protocol.errors import invalid
+lazy from dlgt.config.profiles import describe, find_profile, list_profiles
 
 
 def models(invocation: Invocation, output: Output) -> None:
@@ -23,8 +24,6 @@ def harnesses(invocation: Invocation, output: Output) -> None:
 
 
 def profiles(invocation: Invocation, output: Output) -> None:
-    from dlgt.config.profiles import describe, find_profile, list_profiles
-
     caller = invocation.text("--caller")
     match invocation.arguments:
         case [] | ["list"]:

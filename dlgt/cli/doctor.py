@@ -95,7 +95,7 @@ def _daemon(version: str, path: str) -> Check:
         return _check(name, "skip", "not running; it starts when needed")
     except DlgtError as error:
         return _check(name, "fail", f"{path}: {error.message}", error.context.get("hint", end_it))
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return _check(name, "fail", f"what listens on {path} is not a dlgt daemon", f"rm {quoted}")
     if mode != 0o600:
         return _check(name, "fail", f"{path} has mode {mode:o}", f"chmod 600 {quoted}")

@@ -15,6 +15,7 @@ from dlgt.cli.output import Output
 from dlgt.cli.parser import Invocation
 from dlgt.client.connection import Connection, follow_is_whole, result_of
 from dlgt.protocol.errors import DlgtError
+lazy from dlgt.cli.human import answering_commands, duration, say, summary_of
 
 Item = dict[str, Any]
 
@@ -106,8 +107,6 @@ class _LiveView:
             self.clear()
 
     def _draw(self) -> None:
-        from dlgt.cli.human import duration
-
         took = duration((time.monotonic() - self._started) * 1000)
         self._write_line(f"\x1b[2K\r… {self._doing} · {took}\r")
 
@@ -120,8 +119,6 @@ class _LiveView:
             sys.stderr.flush()
 
     def show(self, item: Item) -> None:
-        from dlgt.cli.human import say
-
         self.clear()
         self._doing = {"tool_call": "running a tool", "blocked": "blocked"}.get(
             item["type"], "working"
@@ -133,8 +130,6 @@ class _LiveView:
 
 
 def _lines_of(item: Item) -> list[str]:
-    from dlgt.cli.human import answering_commands, summary_of
-
     match item["type"]:
         case "prompt" | "steer":
             return [f"> {line}" for line in _first_lines(item["text"] or "…")]

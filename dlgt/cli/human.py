@@ -8,6 +8,10 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
+
 Document = dict[str, Any]
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -34,10 +38,6 @@ def say(text: object = "", *, aside: bool = False) -> None:
 
 def _table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     # rich takes longer to import than most commands take to run, so only tables use it.
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     table = Table(box=None, pad_edge=False, show_header=any(headings := list(headings)))
     for heading in headings:
         table.add_column(heading, overflow="fold", no_wrap=heading in ("ALIAS", "STATE", "ID"))

@@ -1,6 +1,9 @@
 """`fetch`, `events`, `scrollback` and `logs`."""
 
 import sys
+lazy import select
+lazy from binascii import a2b_base64
+lazy from collections.abc import Iterator
 
 from dlgt.cli.calls import ask, relay
 from dlgt.cli.output import Output
@@ -8,10 +11,6 @@ from dlgt.cli.parser import Invocation
 from dlgt.client.codec import parse
 from dlgt.client.connection import Connection, result_of
 from dlgt.protocol.errors import DlgtError, invalid
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 _ALL_RAW_BYTES = 8 * 1024 * 1024
 
@@ -51,7 +50,7 @@ def events(invocation: Invocation, output: Output) -> None:
             output.write(line)
 
 
-def lines_until_closed(connection: Connection) -> "Iterator[bytes]":
+def lines_until_closed(connection: Connection) -> Iterator[bytes]:
     try:
         while line := next_streamed_line(connection):
             yield line
@@ -61,8 +60,6 @@ def lines_until_closed(connection: Connection) -> "Iterator[bytes]":
 
 def next_streamed_line(connection: Connection) -> bytes | None:
     """None once nobody reads our output any more. Raises when the daemon closes the stream."""
-    import select
-
     if not connection.has_line():
         watched = select.poll()
         watched.register(connection.socket, select.POLLIN)
@@ -79,8 +76,6 @@ def scrollback(invocation: Invocation, output: Output) -> None:
 
 
 def logs(invocation: Invocation, output: Output) -> None:
-    from binascii import a2b_base64
-
     session = invocation.argument()
     _, reply = ask(invocation, "transcript.read_raw", session=session, limit_bytes=_ALL_RAW_BYTES)
     if invocation.has("--json"):

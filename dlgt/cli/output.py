@@ -1,14 +1,13 @@
 """Printing a command's one document, as compact JSON, indented JSON or a human view."""
 
 import sys
+lazy import json  # see `dlgt.client.codec`
+lazy from typing import Any
 
 from dlgt.client.codec import parse
 from dlgt.client.connection import result_of
 from dlgt.protocol.errors import DlgtError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+lazy from dlgt.cli.human import print_view
 
 _PLAIN_REPLY = b'{"id":1,"result":'
 # These tell of the work and not of the error, so they stand beside it, as they do on success.
@@ -36,7 +35,7 @@ class Output:
         fields = {name: result_of(reply)} if name else result_of(reply)
         self.succeed(fields | ({"info": reply["info"]} if "info" in reply else {}))
 
-    def succeed(self, fields: "dict[str, Any]") -> None:
+    def succeed(self, fields: dict[str, Any]) -> None:
         self.print_document({"ok": True, **fields})
 
     def fail(self, error: DlgtError) -> None:
@@ -44,19 +43,15 @@ class Output:
         beside = {name: fields.pop(name) for name in _BESIDE_THE_ERROR if name in fields}
         self.print_document({"ok": False, "error": fields, **beside})
 
-    def print_document(self, document: "dict[str, Any]") -> None:
+    def print_document(self, document: dict[str, Any]) -> None:
         if self.is_human:
-            from dlgt.cli.human import print_view
-
             print_view(document)
             return
-        import json  # see `dlgt.client.codec`
-
         indent, separators = (2, (",", ": ")) if self._is_pretty else (None, (",", ":"))
         text = json.dumps(document, ensure_ascii=False, indent=indent, separators=separators)
         self.write(text.encode(errors="replace") + b"\n")
 
-    def reporting_status(self) -> "_StatusReports":
+    def reporting_status(self) -> _StatusReports:
         return _StatusReports(self)
 
     def report_status(self, state: str) -> None:

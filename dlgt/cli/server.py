@@ -10,6 +10,7 @@ from dlgt.client.connection import connect_if_running
 from dlgt.client.startup import start_lock, stop_daemon
 from dlgt.paths import Paths
 from dlgt.protocol.errors import DlgtError, invalid
+lazy from dlgt.daemon.main import run_daemon
 
 
 def server(invocation: Invocation, output: Output) -> None:
@@ -29,8 +30,6 @@ def server(invocation: Invocation, output: Output) -> None:
 
 
 def _run_here(paths: Paths, output: Output) -> None:
-    from dlgt.daemon.main import run_daemon
-
     with start_lock(paths) as lock:
         if connect_if_running(paths.socket):
             raise invalid("a daemon is already running", hint="dlgt server stop")

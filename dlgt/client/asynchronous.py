@@ -4,13 +4,13 @@ import contextlib
 import json
 from collections.abc import AsyncIterator, Callable
 from functools import partial
-from typing import Any, Generic, Self
+from typing import Any, Self
 
 import anyio
 import anyio.lowlevel
 import anyio.to_thread
 
-from dlgt.client.calls import Call, R, raising_families
+from dlgt.client.calls import Call, raising_families
 from dlgt.client.codec import line_of
 from dlgt.client.connection import Connection, Unheard, result_of
 from dlgt.client.methods import Methods
@@ -27,14 +27,14 @@ class AsyncClient(Methods):
     async def __aexit__(self, *exception: object) -> None:
         self.close()
 
-    async def _perform(self, call: Call[R]) -> R:
+    async def _perform[R](self, call: Call[R]) -> R:
         with raising_families():
             connection, reply = await self._exchange(call)
             self._pool.put(connection)
             return call.read_reply(reply)
 
     @contextlib.asynccontextmanager
-    async def _subscribe(self, call: Call[R]) -> AsyncIterator[AsyncIterator[R]]:
+    async def _subscribe[R](self, call: Call[R]) -> AsyncIterator[AsyncIterator[R]]:
         with raising_families():
             connection, reply = await self._exchange(call)
         with contextlib.closing(connection):
@@ -64,7 +64,7 @@ class AsyncClient(Methods):
             return await attempt(None)
 
 
-class _Items(Generic[R]):
+class _Items[R]:
     """Not a generator, which a `break` would leave for the garbage collector to close."""
 
     def __init__(self, call: Call[R], connection: Connection) -> None:
@@ -88,7 +88,7 @@ class _Items(Generic[R]):
         return self._last
 
 
-async def _in_thread(connect: Callable[[], R]) -> R:
+async def _in_thread[R](connect: Callable[[], R]) -> R:
     """Connecting may ask other daemons, or start one."""
     return await anyio.to_thread.run_sync(connect, abandon_on_cancel=True)
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, Self
 
-from dlgt.client.calls import Call, R, raising_families
+from dlgt.client.calls import Call, raising_families
 from dlgt.client.connection import Connection, result_of
 from dlgt.client.methods import Methods
 from dlgt.client.routing import deliver
@@ -25,14 +25,14 @@ class Client(Methods):
         params = call.params(self._paths)
         return deliver(self._paths, call.method, params, self._spawn, idle=self._pool.take())
 
-    def _perform(self, call: Call[R]) -> R:
+    def _perform[R](self, call: Call[R]) -> R:
         with raising_families():
             connection, reply = self._exchange(call)
             self._pool.put(connection)
             return call.read_reply(reply)
 
     @contextlib.contextmanager
-    def _subscribe(self, call: Call[R]) -> Iterator[Iterator[R]]:
+    def _subscribe[R](self, call: Call[R]) -> Iterator[Iterator[R]]:
         def items() -> Iterator[R]:
             last = None
             with raising_families():

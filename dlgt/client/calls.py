@@ -6,7 +6,7 @@ import json
 import math
 import os
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, overload
+from typing import Any, Concatenate, Protocol, overload
 
 from attrs import frozen
 
@@ -17,20 +17,14 @@ from dlgt.config.launch import expand
 from dlgt.config.settings import with_settings
 from dlgt.paths import Paths
 from dlgt.protocol.errors import DlgtError, invalid
-
-if TYPE_CHECKING:
-    from dlgt.client.asynchronous import AsyncClient
-    from dlgt.client.blocking import Client
-
-P = ParamSpec("P")
-R = TypeVar("R")
-R_co = TypeVar("R_co", covariant=True)
+lazy from dlgt.client.asynchronous import AsyncClient
+lazy from dlgt.client.blocking import Client
 
 _IN_SECONDS = ("timeout", "startup_timeout", "time_limit", "wait", "since", "older_than")
 
 
 @frozen
-class Call(Generic[R]):
+class Call[R]:
     """`kind` is the type of the reply or, if `field` is given, of that field of it."""
 
     method: str
@@ -71,32 +65,30 @@ def raising_families() -> Iterator[None]:
         raise in_its_family(error) from None
 
 
-class _Method(Protocol[P, R_co]):
+class _Method[**P, R](Protocol):
     @overload
-    def __get__(self, client: "Client", owner: type) -> Callable[P, R_co]: ...
+    def __get__(self, client: Client, owner: type) -> Callable[P, R]: ...
     @overload
-    def __get__(
-        self, client: "AsyncClient", owner: type
-    ) -> Callable[P, Coroutine[Any, Any, R_co]]: ...
+    def __get__(self, client: AsyncClient, owner: type) -> Callable[P, Coroutine[Any, Any, R]]: ...
 
 
-class _Stream(Protocol[P, R_co]):
+class _Stream[**P, R](Protocol):
     @overload
     def __get__(
-        self, client: "Client", owner: type
-    ) -> Callable[P, contextlib.AbstractContextManager[Iterator[R_co]]]: ...
+        self, client: Client, owner: type
+    ) -> Callable[P, contextlib.AbstractContextManager[Iterator[R]]]: ...
     @overload
     def __get__(
-        self, client: "AsyncClient", owner: type
-    ) -> Callable[P, contextlib.AbstractAsyncContextManager[AsyncIterator[R_co]]]: ...
+        self, client: AsyncClient, owner: type
+    ) -> Callable[P, contextlib.AbstractAsyncContextManager[AsyncIterator[R]]]: ...
 
 
-def method(describe: Callable[Concatenate[Any, P], Call[R]]) -> _Method[P, R]:
+def method[**P, R](describe: Callable[Concatenate[Any, P], Call[R]]) -> _Method[P, R]:
     """The result itself from a `Client`, and an awaitable of it from an `AsyncClient`."""
     return _handing_to("_perform", describe)  # type: ignore[no-any-return]
 
 
-def stream(describe: Callable[Concatenate[Any, P], Call[R]]) -> _Stream[P, R]:
+def stream[**P, R](describe: Callable[Concatenate[Any, P], Call[R]]) -> _Stream[P, R]:
     """A context manager, of the client's kind, that gives an iterator."""
     return _handing_to("_subscribe", describe)  # type: ignore[no-any-return]
 

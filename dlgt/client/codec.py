@@ -4,12 +4,10 @@ Importing `json` brings in `re` and `enum`, which take a third of such a command
 """
 
 import _json
+lazy import json
+lazy from typing import Any
 
 from dlgt.protocol.errors import invalid
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 
 def _refuse(value: object) -> None:
@@ -26,7 +24,5 @@ def line_of(message: object) -> bytes:
         raise invalid(f"an argument cannot be sent: {error}") from None
 
 
-def parse(line: bytes) -> "Any":
-    import json
-
+def parse(line: bytes) -> Any:
     return json.loads(line)

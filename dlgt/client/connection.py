@@ -1,15 +1,13 @@
 """A connection to a daemon."""
 
 import _socket  # `socket` would add a fifth to the time of a whole command
+lazy from collections.abc import Mapping
+lazy from typing import Any
 
 from dlgt.client.codec import line_of, parse
 from dlgt.paths import Paths, at_socket_path
 from dlgt.protocol.errors import DlgtError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
+lazy from dlgt.client.startup import start_daemon
 
 _READ_BYTES = 256 * 1024
 
@@ -68,17 +66,17 @@ class Connection:
         self.send({"id": call_id, "method": method, "params": params})
         return self.receive_line()
 
-    def call(self, method: str, params: dict[str, object]) -> "Any":
+    def call(self, method: str, params: dict[str, object]) -> Any:
         return result_of(parse(self.exchange(method, params)))
 
 
-def result_of(reply: "dict[str, Any]") -> "Any":
+def result_of(reply: dict[str, Any]) -> Any:
     if "error" in reply:
         raise DlgtError(**reply["error"])
     return reply["result"]
 
 
-def follow_is_whole(params: "Mapping[str, object]", last_type: str | None) -> bool:
+def follow_is_whole(params: Mapping[str, object], last_type: str | None) -> bool:
     """A `session.follow` that ends anywhere else has been cut off."""
     if params["all"]:
         return False
@@ -95,7 +93,7 @@ def connect_if_running(path: str, timeout: float | None = None) -> Connection | 
         except OSError:
             connection.close()
             raise
-    except (FileNotFoundError, ConnectionRefusedError):
+    except FileNotFoundError, ConnectionRefusedError:
         return None
     except PermissionError as error:
         hint = "in a sandbox, allow that Unix socket, run dlgt outside of it, or use `dlgt mcp`"
@@ -111,6 +109,4 @@ def connect(paths: Paths, *, spawn: bool = True) -> Connection:
         return connection
     if not spawn:
         raise DlgtError("RPC_UNAVAILABLE", "no daemon is running", hint="dlgt server start")
-    from dlgt.client.startup import start_daemon
-
     return start_daemon(paths)

@@ -1,13 +1,11 @@
 """From the daemon's JSON to typed results."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import cattrs
 from attrs import frozen
 
 from dlgt.protocol.replies import RequestKind, Result
-
-R = TypeVar("R")
 
 # Unlike a request, a reply may have fields that we do not know: its daemon may be newer.
 _converter = cattrs.Converter(detailed_validation=False)
@@ -37,5 +35,5 @@ class Item:
     result: Result | None = None
 
 
-def decode(value: object, kind: type[R]) -> R:
+def decode[R](value: object, kind: type[R]) -> R:
     return _converter.structure(value, kind)

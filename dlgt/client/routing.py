@@ -1,21 +1,19 @@
 """Choosing the daemon to ask. Each version has its own, and an older one may own a Session."""
 
+lazy from typing import Any
+
 from dlgt.client.codec import parse
 from dlgt.client.connection import Connection, Unheard, connect, connect_if_running
 from dlgt.config.settings import with_settings
 from dlgt.paths import Paths
 from dlgt.protocol.errors import DlgtError
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
 _OTHER_VERSION_SECONDS = 2
 _SILENT = "silent"
 
 
 def exchange(
-    paths: Paths, method: str, params: "dict[str, Any]", *, spawn: bool = True
+    paths: Paths, method: str, params: dict[str, Any], *, spawn: bool = True
 ) -> tuple[Connection, bytes]:
     """Send one call to the right daemon. Returns the open connection and the reply's line."""
     return deliver(paths, method, with_settings(method, params, paths.config), spawn)
@@ -77,7 +75,7 @@ def named_owner(reply: bytes) -> Connection | None:
     return connect_if_running(path) if path else None
 
 
-def survey(paths: Paths, path: str, method: str, params: dict[str, object]) -> "Any":
+def survey(paths: Paths, path: str, method: str, params: dict[str, object]) -> Any:
     """Ask the daemon at that socket, if there is one. Another version's is not waited for long."""
     timeout = None if path == paths.socket else _OTHER_VERSION_SECONDS
     if (connection := connect_if_running(path, timeout)) is None:

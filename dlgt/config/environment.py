@@ -1,12 +1,10 @@
 """The environment that a Harness is launched with. The client imports this on most calls."""
 
 import os
+lazy import shutil
+lazy from collections.abc import Mapping
 
 from dlgt.protocol.errors import DlgtError, invalid
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
 
 _CLEAN_NAMES = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "LANG", "TZ")
 _CLEAN_PREFIXES = ("LC_", "DLGT_")
@@ -36,7 +34,7 @@ class EnvironmentChoices:
         self.removed = removed
 
 
-def snapshot(environment: "Mapping[str, str]" = os.environ) -> dict[str, str]:
+def snapshot(environment: Mapping[str, str] = os.environ) -> dict[str, str]:
     """A copy, with `DLGT_*_BIN` made to hold in any directory."""
     return {
         name: os.path.abspath(value)
@@ -71,8 +69,6 @@ def parse_assignments(assignments: list[str]) -> dict[str, str]:
 
 
 def find_executable(name: str, environment: dict[str, str]) -> str:
-    import shutil
-
     variable = f"DLGT_{name.upper()}_BIN"
     chosen = environment.get(variable)
     if found := shutil.which(chosen or name, path=environment.get("PATH", os.defpath)):

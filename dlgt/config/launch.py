@@ -4,23 +4,21 @@ The command line and the Python API both come through here, so it imports little
 """
 
 import os
+lazy from typing import Any
 
 from dlgt.config.environment import EnvironmentChoices, compose, snapshot
 from dlgt.paths import Paths, current_directory
 from dlgt.protocol.errors import invalid
+lazy from dlgt.config.profiles import profile_to_launch
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Options = dict[str, Any]
+type Options = dict[str, Any]
 
 PROMPTING = ("session.create", "session.send", "session.run")
 LAUNCHING = (*PROMPTING, "session.restart", "session.fork")
 _ENVIRONMENT_KEYS = ("clean_env", "pass_env", "env", "unset_env")
 
 
-def expand(method: str, options: "Options", paths: Paths) -> "Options":
+def expand(method: str, options: Options, paths: Paths) -> Options:
     """`options` are the method's parameters, with `caller` and a Profile's keys for variables."""
     if method == "model.list":
         return {"environment": snapshot(paths.environment), **options}
@@ -43,7 +41,7 @@ def expand(method: str, options: "Options", paths: Paths) -> "Options":
     return _over(profile, params) if method in PROMPTING else params
 
 
-def _check_kinds(params: "Options") -> None:
+def _check_kinds(params: Options) -> None:
     """The daemon checks the rest, but these are used before it sees them."""
     for name in ("pass_env", "unset_env", "harness_options"):
         if not isinstance(params.get(name, ()), list | tuple):
@@ -55,17 +53,15 @@ def _check_kinds(params: "Options") -> None:
         raise invalid("env must map names to strings")
 
 
-def _profile(params: "Options", caller: str | None, paths: Paths) -> "Options":
+def _profile(params: Options, caller: str | None, paths: Paths) -> Options:
     if "profile" not in params:
         return {}
     if "session" in params:
         raise invalid("a Profile is for a new Session")
-    from dlgt.config.profiles import profile_to_launch
-
     return profile_to_launch(params["profile"], caller, paths.config)
 
 
-def _environment_choices(options: "Options") -> EnvironmentChoices:
+def _environment_choices(options: Options) -> EnvironmentChoices:
     return EnvironmentChoices(
         options.get("clean_env", False),
         options.get("pass_env", []),
@@ -80,7 +76,7 @@ def _directory(cwd: str) -> str:
     return os.path.realpath(cwd if os.path.isabs(cwd) else f"{current_directory()}/{cwd}")
 
 
-def _over(profile: "Options", params: "Options") -> "Options":
+def _over(profile: Options, params: Options) -> Options:
     """An option beats the Profile, but Harness options and instructions add to its own."""
     inherited = ["harness", "model", "effort"]
     if "approval" not in params and "auto_approve" not in params:

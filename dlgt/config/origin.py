@@ -26,7 +26,7 @@ def find_origin() -> Origin | None:
         recorded = json.loads((metadata / "direct_url.json").read_bytes())
         installer = (metadata / "INSTALLER").read_text().strip()
         return Origin(recorded["url"], installer) if recorded["vcs_info"]["vcs"] == "git" else None
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         return None
 
 

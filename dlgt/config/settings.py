@@ -1,25 +1,21 @@
 """What the config file adds to a request. An edit to it needs no restart of the daemon."""
 
 import os
+lazy from typing import Any
 
 from dlgt.config.durations import parse_duration
 from dlgt.config.launch import LAUNCHING, PROMPTING
 from dlgt.protocol.errors import DlgtError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+lazy from dlgt.config.file import load_config
 
 _DISCOVERING = ("model.list", "harness.list")
 
 
-def with_settings(method: str, params: "dict[str, Any]", path: str) -> "dict[str, Any]":
+def with_settings(method: str, params: dict[str, Any], path: str) -> dict[str, Any]:
     """Parameters that are given win."""
     is_plain_send = method == "session.send" and not params.get("resume")
     if method not in LAUNCHING + _DISCOVERING or is_plain_send or not os.path.exists(path):
         return params
-    from dlgt.config.file import load_config
-
     try:
         config, added = load_config(path), {}
     except DlgtError:
@@ -43,7 +39,7 @@ def with_settings(method: str, params: "dict[str, Any]", path: str) -> "dict[str
     }
 
 
-def _harness_config(config: "dict[str, Any]", name: str) -> "dict[str, Any]":
+def _harness_config(config: dict[str, Any], name: str) -> dict[str, Any]:
     providers = (
         {"providers": config["providers"]} if name == "api" and "providers" in config else {}
     )

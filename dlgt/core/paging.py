@@ -50,7 +50,7 @@ class OneSession:
         row = max(rows.first_id, rows.next_id - (self.max_rows or 0))
         return evolve(now, result=max(now.result - 1, self.subject.record.lost_result), row=row)
 
-    def page(self, marks: Marks, max_bytes: int) -> "Page":
+    def page(self, marks: Marks, max_bytes: int) -> Page:
         record, rows, page = self.subject.record, self.subject.rows, Page(marks, Budget(max_bytes))
         # Only what was lost starts again from a baseline; the rest is still owed to the caller.
         gaps, baseline = [], self.baseline()
@@ -97,7 +97,7 @@ class AllSessions:
         newest = self.journal.event_seq
         return Marks(event=newest, result=newest, listed=0, listed_result=newest)
 
-    def page(self, marks: Marks, max_bytes: int) -> "Page":
+    def page(self, marks: Marks, max_bytes: int) -> Page:
         journal, page = self.journal, Page(marks, Budget(max_bytes))
         if marks.listed is not None and journal.keys_after(marks.listed, 1):
             self._list_sessions(page, marks.listed)
@@ -115,7 +115,7 @@ class AllSessions:
         page.add_events((self.subject(key), event) for key, event in events)
         return page
 
-    def _list_sessions(self, page: "Page", listed: int) -> None:
+    def _list_sessions(self, page: Page, listed: int) -> None:
         for key in self.journal.keys_after(listed, MAX_SESSIONS + 1):
             if not self._list_session(page, self.subject(key)):
                 page.has_more = True
@@ -126,7 +126,7 @@ class AllSessions:
         page.has_more = any(events) or any(self.journal.results_after(page.marks.result, 1))
 
     @staticmethod
-    def _list_session(page: "Page", subject: Subject) -> bool:
+    def _list_session(page: Page, subject: Subject) -> bool:
         """With the result that was latest when the listing began; newer ones follow as changes."""
         record, newest = subject.record, page.marks.listed_result
         if (latest := record.latest_result(newest)) and latest.seq > record.lost_result:

@@ -1,15 +1,13 @@
 """Storing what an execution says and does, for `follow`."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
 from dlgt.protocol.replies import Activity, Message, Result, ToolCall, ToolResult
 from dlgt.store import activity
-
-if TYPE_CHECKING:
-    from dlgt.daemon.session import Session
+lazy from dlgt.daemon.session import Session
 
 MAX_TEXT = 16 * 1024
 _MAX_ENTRIES, _MAX_DEPTH = 64, 4
@@ -36,7 +34,7 @@ def shortened(value: Any, characters: int = MAX_TEXT, depth: int = _MAX_DEPTH) -
 class Reports:
     __slots__ = ("_last_message", "_session")
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
         self._last_message: int | None = None
 

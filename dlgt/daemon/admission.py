@@ -6,17 +6,14 @@ import resource
 import sys
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import psutil
 import trio
 
 from dlgt.protocol.errors import DlgtError
 from dlgt.protocol.replies import Ability, State
-
-if TYPE_CHECKING:
-    from dlgt.daemon.directory import Directory
-    from dlgt.daemon.session import Session
+lazy from dlgt.daemon.directory import Directory
+lazy from dlgt.daemon.session import Session
 
 _SESSION_BYTES = 150 * 1024 * 1024
 _CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
@@ -51,7 +48,7 @@ def _memory_bytes() -> int:
     return total
 
 
-def could_sleep(session: "Session") -> bool:
+def could_sleep(session: Session) -> bool:
     """As far as the daemon knows. Its worker is asked about background work."""
     return bool(
         session.state is State.IDLE
@@ -72,7 +69,7 @@ class Admission:
         self.slots = trio.CapacityLimiter(2 * _cores())
 
     @contextlib.asynccontextmanager
-    async def slot(self, session: "Session") -> AsyncIterator[None]:
+    async def slot(self, session: Session) -> AsyncIterator[None]:
         if session.harness.capabilities.is_light:
             yield
             return
@@ -85,11 +82,11 @@ class Admission:
             session.directory.changes.notify()
             yield
 
-    def leave(self, session: "Session") -> None:
+    def leave(self, session: Session) -> None:
         self.awake.discard(session)
         self.asked.pop(session, None)
 
-    def _next_to_sleep(self) -> "Session | None":
+    def _next_to_sleep(self) -> Session | None:
         """Work is never held back, so the limit is passed while too few Sessions are idle."""
         if len(self.awake) <= self.max_awake:
             return None
@@ -98,7 +95,7 @@ class Admission:
         is_over = len(staying) > self.max_awake
         return min(idle, key=lambda session: session.since, default=None) if is_over else None
 
-    async def run(self, directory: "Directory") -> None:
+    async def run(self, directory: Directory) -> None:
         while True:
             await directory.changes.until(self._next_to_sleep)
             if session := self._next_to_sleep():

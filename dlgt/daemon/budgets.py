@@ -1,22 +1,19 @@
 """Counting a Session's tokens against its budgets."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from attrs import evolve
 
 from dlgt.core.spec import Limits
 from dlgt.protocol.replies import Cause, Failure, Result, Usage
 from dlgt.store import turns
-
-if TYPE_CHECKING:
-    from dlgt.daemon.session import Session
+lazy from dlgt.daemon.session import Session
 
 
 class Meter:
     __slots__ = ("_active", "_session", "_spent")
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
         self._active: Usage | None = None
         self._spent: dict[int, int] | None = None

@@ -67,7 +67,7 @@ def existing_directory(text: str) -> Path:
         raise invalid("cwd is required, as an absolute path")
     try:
         path = Path(text).resolve(strict=True)
-    except (OSError, ValueError, RuntimeError):
+    except OSError, ValueError, RuntimeError:
         raise invalid(f"cwd {text[:500]!r} does not exist") from None
     if not path.is_dir():
         raise invalid(f"cwd {text!r} is not a directory")

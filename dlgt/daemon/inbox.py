@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from attrs import define
 
@@ -11,9 +10,7 @@ from dlgt.core.inputs import Submit, Withdraw
 from dlgt.harness.interface import Prompt
 from dlgt.protocol.replies import Cause, Failure, State, Status
 from dlgt.store import sessions
-
-if TYPE_CHECKING:
-    from dlgt.daemon.session import Session
+lazy from dlgt.daemon.session import Session
 
 CANCELED = Withdraw(Status.CANCELED, Failure(Cause.CANCELED, "it was canceled before it ran"))
 _ENDED = Withdraw(Status.INTERRUPTED, Failure(Cause.INTERRUPTED, "the Session ended before it ran"))
@@ -34,7 +31,7 @@ class Waiting:
 class Inbox:
     __slots__ = ("_notes", "_session", "active", "expected", "waiting")
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
         self.waiting: list[Waiting] = []
         self.active: Prompt | None = None

@@ -32,7 +32,8 @@ class _Finder(dict[str, _Loader]):
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         if name not in self:
             return None
-        return spec_from_file_location(name, self[name].path, loader=self[name])
+        # The stubs still ask for `load_module`, which Python 3.15 has removed.
+        return spec_from_file_location(name, self[name].path, loader=self[name])  # type: ignore[arg-type]
 
 
 def keep_own_code() -> None:

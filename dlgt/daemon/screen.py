@@ -1,20 +1,17 @@
 """A Session's terminal, which is in memory only while something needs it."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from dlgt.core.rows import StableRows
 from dlgt.store import screens
 from dlgt.terminal.output import Terminal
-
-if TYPE_CHECKING:
-    from dlgt.daemon.session import Session
+lazy from dlgt.daemon.session import Session
 
 
 class KeptScreen:
     __slots__ = ("_saved_bytes", "_saved_row", "_session", "_terminal")
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
         self._terminal: Terminal | None = None
         self._saved_row = self._saved_bytes = 0

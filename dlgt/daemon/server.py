@@ -112,7 +112,7 @@ async def _accept_clients(runtime: Runtime, listener: socket.socket) -> None:
         await trio.lowlevel.wait_readable(listener)
         try:
             connection, _ = listener.accept()
-        except (BlockingIOError, ConnectionAbortedError):
+        except BlockingIOError, ConnectionAbortedError:
             continue
         except OSError as error:  # out of descriptors or memory; the client waits in the queue
             _log.warning("accept.failed", extra={"cause": error.strerror})

@@ -9,7 +9,6 @@ import secrets
 from collections.abc import Callable
 from functools import cached_property, partial
 from sqlite3 import Connection
-from typing import TYPE_CHECKING
 
 import trio
 from attrs import evolve
@@ -34,16 +33,14 @@ from dlgt.store import sessions, steps, turns
 from dlgt.store.codec import new_key, now_ms
 from dlgt.store.journal import StoredRecord
 from dlgt.terminal.output import Terminal
-
-if TYPE_CHECKING:
-    from dlgt.daemon.directory import Directory
+lazy from dlgt.daemon.directory import Directory
 
 _log = logging.getLogger(__name__)
 
 
 class Session:
     def __init__(
-        self, directory: "Directory", key: int, harness_name: str, spec: Spec, alias: str
+        self, directory: Directory, key: int, harness_name: str, spec: Spec, alias: str
     ) -> None:
         self.directory = directory
         self.key = key

@@ -4,17 +4,18 @@ Each is imported when it is first asked for, so a daemon pays only for those tha
 """
 
 import functools
-import importlib
 import logging
 import re
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import Any
+lazy from importlib.metadata import EntryPoint, entry_points
 
 from dlgt.harness.interface import Harness
 from dlgt.protocol.errors import DlgtError, invalid, nearest
-
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
+lazy from dlgt.harness.acp.harness import AcpHarness
+lazy from dlgt.harness.api.harness import Api
+lazy from dlgt.harness.claude.harness import Claude
+lazy from dlgt.harness.codex.harness import Codex
 
 ENTRY_POINT_GROUP = "dlgt.harnesses"
 ACP_COMMANDS = {
@@ -22,21 +23,25 @@ ACP_COMMANDS = {
     "opencode": ("opencode", "acp"),
     "gemini": ("gemini", "--acp"),
 }
-# The class of each, in the `harness` module of the package with its name.
-_CLASSES = {"codex": "Codex", "claude": "Claude", "api": "Api"}
+# Naming a class here would import it.
+_BUILT_IN: dict[str, Callable[[], Harness]] = {
+    "codex": lambda: Codex(),
+    "claude": lambda: Claude(),
+    "api": lambda: Api(),
+}
 # It is the first part of a Session's id, where `internal` stands for a launch.
 _NAME = re.compile(r"(?!internal$)[a-z][a-z0-9_-]{0,31}")
 _log = logging.getLogger(__name__)
 
 
 def built_in_harnesses() -> list[Harness]:
-    return [find_harness(name, {}) for name in (*_CLASSES, *ACP_COMMANDS)]
+    return [find_harness(name, {}) for name in (*_BUILT_IN, *ACP_COMMANDS)]
 
 
 def all_harnesses(configs: Mapping[str, Mapping[str, Any]]) -> list[Harness]:
     """`configs` is what the config file says of each. A broken package is logged and left out."""
     configured = (name for name, config in configs.items() if "command" in config)
-    names = dict.fromkeys((*_CLASSES, *ACP_COMMANDS, *configured))
+    names = dict.fromkeys((*_BUILT_IN, *ACP_COMMANDS, *configured))
     found = [find_harness(name, configs.get(name, {})) for name in names]
     for name in sorted(_entry_points().keys() - names.keys()):
         try:
@@ -49,7 +54,7 @@ def all_harnesses(configs: Mapping[str, Mapping[str, Any]]) -> list[Harness]:
 def find_harness(name: str, config: Mapping[str, Any]) -> Harness:
     if "command" in config:
         return _acp_agent(name, _checked_command(name, config["command"]))
-    if name in _CLASSES:
+    if name in _BUILT_IN:
         return _built_in(name)
     if name in ACP_COMMANDS:
         return _acp_agent(name, ACP_COMMANDS[name])
@@ -58,7 +63,7 @@ def find_harness(name: str, config: Mapping[str, Any]) -> Harness:
 
 def _checked_command(name: str, command: object) -> tuple[str, ...]:
     key = f"harnesses.{name[:80]}.command"
-    if name in _CLASSES:
+    if name in _BUILT_IN:
         raise invalid(f"{key} is for ACP agents, and {name} is not one; give yours another name")
     if not _NAME.fullmatch(name):
         raise invalid(f"{key}: a name is up to 32 of a-z, 0-9, _ and -, and is not `internal`")
@@ -72,28 +77,22 @@ def _checked_command(name: str, command: object) -> tuple[str, ...]:
 
 @functools.cache
 def _built_in(name: str) -> Harness:
-    module = importlib.import_module(f"dlgt.harness.{name}.harness")
-    harness: Harness = getattr(module, _CLASSES[name])()
-    return harness
+    return _BUILT_IN[name]()
 
 
 @functools.lru_cache(maxsize=64)
 def _acp_agent(name: str, command: tuple[str, ...]) -> Harness:
-    from dlgt.harness.acp.harness import AcpHarness
-
     return AcpHarness(name, command)
 
 
-def _entry_points() -> dict[str, "EntryPoint"]:
-    from importlib.metadata import entry_points
-
+def _entry_points() -> dict[str, EntryPoint]:
     return {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
 
 
 @functools.cache
 def _added(name: str) -> Harness:
     if name not in (points := _entry_points()):
-        known = [*_CLASSES, *ACP_COMMANDS, *points]
+        known = [*_BUILT_IN, *ACP_COMMANDS, *points]
         raise invalid(f"unknown Harness {name[:80]!r}{nearest(name[:80], known)}")
     try:
         harness: Harness = points[name].load()()

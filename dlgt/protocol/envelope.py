@@ -15,7 +15,7 @@ def parse_call(line: bytes) -> tuple[object, str, object]:
         call = json.loads(line.decode("utf-8-sig"))
     except json.JSONDecodeError as error:
         raise invalid(f"the line is not JSON: {error.msg} at character {error.pos}") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise invalid("the line is not JSON in UTF-8, or is nested too deeply") from None
     if not isinstance(call, dict):
         raise invalid("the line must be an object with id, method and params")

@@ -1,5 +1,7 @@
 """Error codes. The client imports this on every call, so it imports nothing."""
 
+lazy from difflib import get_close_matches
+
 # Code: (exit status, meaning).
 CODES = {
     "INVALID_ARGUMENT": (1, "The call is wrong, and cannot be retried unchanged"),
@@ -54,8 +56,6 @@ def invalid(message: str, **context: object) -> DlgtError:
 
 def nearest(word: str, known: list[str]) -> str:
     """The end of a message about an unknown word."""
-    from difflib import get_close_matches
-
     if close := get_close_matches(word, known, n=1):
         return f"; did you mean {close[0]}?"
     return f"; expected one of: {', '.join(known)}" if known else ""

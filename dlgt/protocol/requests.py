@@ -19,7 +19,7 @@ RANGE = "range"
 def _rule(check: Callable[[Any], None], **options: Any) -> Any:
     """A field whose value, if it has one, must pass `check`."""
 
-    def validate(_: object, attribute: "Attribute[Any]", value: object) -> None:
+    def validate(_: object, attribute: Attribute[Any], value: object) -> None:
         try:
             if value is not None:
                 check(value)

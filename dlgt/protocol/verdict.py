@@ -46,7 +46,7 @@ def read_verdict(text: str) -> tuple[bool, str] | None:
     fenced = _FENCED.fullmatch(text := text.strip())
     try:
         pairs = json.loads(fenced[1] if fenced else text, object_pairs_hook=tuple)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     if not isinstance(pairs, tuple) or len(answer := dict(pairs)) != len(pairs):
         return None

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from enum import StrEnum
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 import cattrs
@@ -13,8 +13,6 @@ from cattrs.gen import make_dict_unstructure_fn, override
 from dlgt.protocol.errors import DlgtError, invalid
 from dlgt.protocol.replies import OMIT_IF_NONE
 from dlgt.protocol.requests import Position
-
-T = TypeVar("T")
 
 _converter = cattrs.Converter(forbid_extra_keys=True)
 
@@ -77,7 +75,7 @@ def encode(value: object) -> bytes:
     return _encoder.encode(value).encode(errors="replace")
 
 
-def structure(params: object, cls: type[T]) -> T:
+def structure[T](params: object, cls: type[T]) -> T:
     """Read a request's parameters. A null is the same as leaving the parameter out."""
     if not isinstance(params, dict):
         raise invalid("params must be an object")

@@ -2,11 +2,8 @@
 
 import json
 import time
-from typing import TypeVar
 
 import cattrs
-
-T = TypeVar("T")
 
 _converter = cattrs.Converter(omit_if_default=True)
 _encoder = json.JSONEncoder(separators=(",", ":"), default=_converter.unstructure)
@@ -17,7 +14,7 @@ def dump(value: object) -> str:
     return _encoder.encode(value)
 
 
-def load(text: str, cls: type[T], **more: object) -> T:
+def load[T](text: str, cls: type[T], **more: object) -> T:
     return _converter.structure(json.loads(text) | more, cls)
 
 

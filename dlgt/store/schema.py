@@ -131,7 +131,7 @@ def unavailable(path: str, why: object, **context: object) -> DlgtError:
 
 
 def connect(path: str) -> sqlite3.Connection:
-    db = sqlite3.connect(path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(path, timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False)
     db.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=FULL; PRAGMA cache_size=-512;")
     return db
 

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import sqlite3
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import trio
 from attrs import define
@@ -12,8 +12,6 @@ from attrs import define
 from dlgt.changes import Changes
 from dlgt.protocol.errors import DlgtError
 from dlgt.store.schema import connect, unavailable
-
-T = TypeVar("T")
 
 _LONGEST_PAUSE_SECONDS = 1.0
 _TRY_AGAIN = "dlgt doctor checks it; if it is locked or its disk is full, try again afterwards"
@@ -50,14 +48,14 @@ class Store:
     def backlog(self) -> int:
         return len(self._waiting)
 
-    def write(
+    def write[T](
         self, work: Callable[[sqlite3.Connection], T], then: Callable[[T], object] | None = None
     ) -> None:
         """Record what has happened, however long it takes. `then` runs once it is durable."""
         self._waiting.append(_Write(work, then))
         self._changes.notify()
 
-    async def commit(
+    async def commit[T](
         self, work: Callable[[sqlite3.Connection], T], then: Callable[[T], object] | None = None
     ) -> T:
         """Make it durable after all earlier writes, or raise and leave no trace of it."""
@@ -74,7 +72,7 @@ class Store:
     async def flush(self) -> None:
         await self.commit(lambda db: None)
 
-    async def read_aside(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    async def read_aside[T](self, work: Callable[[sqlite3.Connection], T]) -> T:
         """For a read that may be long."""
 
         def read() -> T:

@@ -62,7 +62,7 @@ class Line:
         if len(self.cells) > width:
             self.splice(width, len(self.cells), "", 0)
 
-    def split_off(self, x: int) -> "Line":
+    def split_off(self, x: int) -> Line:
         """Remove and return everything from the character that covers column `x`."""
         x = self.start_of(x) or x
         rest = Line(self.cells[x:])

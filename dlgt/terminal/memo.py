@@ -1,15 +1,11 @@
 """A cache for lookups that are too hot for a function call."""
 
 from collections.abc import Callable
-from typing import TypeVar
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 MAX_ENTRIES = 2048
 
 
-class Memo(dict[Key, Value]):
+class Memo[Key, Value](dict[Key, Value]):
     """A dict that computes what it lacks, and starts afresh when it is full."""
 
     def __init__(

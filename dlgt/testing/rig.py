@@ -27,7 +27,7 @@ _PATIENCE_SECONDS = 60
 class Outcome:
     """A finished command. Indexing it reads its JSON document."""
 
-    def __init__(self, ran: "subprocess.CompletedProcess[bytes]") -> None:
+    def __init__(self, ran: subprocess.CompletedProcess[bytes]) -> None:
         self.status = ran.returncode
         self.stdout = ran.stdout
         self.stderr = ran.stderr
@@ -65,7 +65,7 @@ class Rig:
     def paths(self) -> Paths:
         return Paths(self.environment["DLGT_HOME"], self.environment.get("DLGT_SOCKET"))
 
-    def start(self, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
+    def start(self, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
         """Start the installed command. `options` are Popen's."""
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         defaults: Json = {"cwd": self.work, "env": self.environment, **pipes}

@@ -164,7 +164,7 @@ class Provider:
                     data += part.data
             if isinstance(part, h11.EndOfMessage):
                 await self._answer(stream, request, data)
-        except (trio.BrokenResourceError, h11.RemoteProtocolError):
+        except trio.BrokenResourceError, h11.RemoteProtocolError:
             pass  # the turn was canceled
 
     async def _answer(self, stream, request, data):

@@ -1,7 +1,6 @@
 """Carrying out the tool calls of one reply."""
 
 from functools import cache
-from typing import TYPE_CHECKING
 
 import trio
 
@@ -15,9 +14,7 @@ from dlgt.agent.wire.exchange import Fault
 from dlgt.jsonrpc import RpcError
 from dlgt.protocol.errors import DlgtError
 from dlgt.protocol.wire import structure
-
-if TYPE_CHECKING:
-    from dlgt.agent.turn import Turn
+lazy from dlgt.agent.turn import Turn
 
 _TOOLS: dict[str, type[Tool]] = {
     tool.__name__.lower(): tool for tool in (Shell, Read, Write, Edit, Wait, History, Note)
@@ -33,7 +30,7 @@ def definitions(names: tuple[str, ...]) -> list[Json]:
     return [_TOOLS[name].definition() for name in names]
 
 
-async def carry_out(turn: "Turn", calls: tuple[Call, ...]) -> None:
+async def carry_out(turn: Turn, calls: tuple[Call, ...]) -> None:
     """Calls are approved one at a time, in order, and each gets an outcome."""
     free, fault = trio.Semaphore(_AT_ONCE), None
 
@@ -68,7 +65,7 @@ async def carry_out(turn: "Turn", calls: tuple[Call, ...]) -> None:
         raise fault
 
 
-async def _admit(turn: "Turn", call: Call) -> Tool:
+async def _admit(turn: Turn, call: Call) -> Tool:
     link, offered = turn.session.link, turn.session.settings.options.tools
     shown: Json = {"toolCallId": call.id, "name": call.name[:80], "title": call.name[:80]}
     try:
@@ -88,7 +85,7 @@ async def _admit(turn: "Turn", call: Call) -> Tool:
     return tool
 
 
-async def _conclude(turn: "Turn", call: Call, output: str, is_error: bool = False) -> None:
+async def _conclude(turn: Turn, call: Call, output: str, is_error: bool = False) -> None:
     output = clip(output, turn.session.settings.options.tool_output_bytes + _REMARK_BYTES)
     await turn.record(Outcome(call.id, output, is_error))
     await turn.session.link.update(

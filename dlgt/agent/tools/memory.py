@@ -1,14 +1,10 @@
 """`history` and `note`."""
 
-from typing import TYPE_CHECKING
-
 from attrs import frozen
 
 from dlgt.agent import entries
 from dlgt.agent.tools.tool import Tool, ToolError, argument
-
-if TYPE_CHECKING:
-    from dlgt.agent.turn import Turn
+lazy from dlgt.agent.turn import Turn
 
 MAX_NOTES_BYTES = 16 * 1024
 _PAGE_ENTRIES = 20
@@ -25,10 +21,10 @@ class History(Tool):
     containing: str = argument("Only entries that hold this text", "")
     offset: int = argument("Read only entry `start`, uncut, from this character", -1)
 
-    def summary(self, turn: "Turn") -> str:
+    def summary(self, turn: Turn) -> str:
         return self.containing or f"from entry {self.start}"
 
-    async def run(self, turn: "Turn") -> str:
+    async def run(self, turn: Turn) -> str:
         session, room = turn.session, turn.session.settings.options.tool_output_bytes
         if not 0 <= self.start < turn.context.end:
             raise ToolError(f"the entries are numbered from 1 to {turn.context.end - 1}")
@@ -55,10 +51,10 @@ class Note(Tool):
     text: str = argument("Empty to remove the note")
     name: str = argument("It replaces an earlier note of this name", "notes")
 
-    def summary(self, turn: "Turn") -> str:
+    def summary(self, turn: Turn) -> str:
         return self.name
 
-    async def run(self, turn: "Turn") -> str:
+    async def run(self, turn: Turn) -> str:
         notes = turn.context.kept_notes() | {self.name: self.text}
         size = sum(len(f"{name}{text}".encode()) for name, text in notes.items())
         if self.text and size > MAX_NOTES_BYTES:

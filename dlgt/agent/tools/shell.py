@@ -1,13 +1,9 @@
 """`shell` and `wait`."""
 
-from typing import TYPE_CHECKING
-
 from attrs import frozen
 
 from dlgt.agent.tools.tool import Tool, ToolError, argument
-
-if TYPE_CHECKING:
-    from dlgt.agent.turn import Turn
+lazy from dlgt.agent.turn import Turn
 
 # Linux takes no longer argument.
 MAX_COMMAND_BYTES = 128 * 1024 - 1
@@ -28,10 +24,10 @@ class Shell(Tool):
     command: str = argument("Each command gets a new shell")
     background: bool = argument("Return a handle at once, as for a server", False)
 
-    def summary(self, turn: "Turn") -> str:
+    def summary(self, turn: Turn) -> str:
         return self.command
 
-    async def run(self, turn: "Turn") -> str:
+    async def run(self, turn: Turn) -> str:
         if "\0" in self.command or len(self.command.encode()) > MAX_COMMAND_BYTES:
             raise ToolError("a command cannot hold NUL, or be 128 KiB or longer")
         session, options = turn.session, turn.session.settings.options
@@ -57,10 +53,10 @@ class Wait(Tool):
     seconds: int = argument("The longest wait; 0 only looks", 600)
     kill: bool = argument("End them first", False)
 
-    def summary(self, turn: "Turn") -> str:
+    def summary(self, turn: Turn) -> str:
         return " ".join(self.handles)
 
-    async def run(self, turn: "Turn") -> str:
+    async def run(self, turn: Turn) -> str:
         if not self.handles or not 0 <= self.seconds <= _MAX_WAIT_SECONDS:
             raise ToolError(f"give at least one handle, and 0 to {_MAX_WAIT_SECONDS} seconds")
         session, enough = turn.session, any if self.any else all

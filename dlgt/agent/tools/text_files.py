@@ -3,7 +3,7 @@
 import os
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import trio
 from attrs import evolve, frozen
@@ -11,9 +11,7 @@ from attrs import evolve, frozen
 from dlgt.agent.entries import clip
 from dlgt.agent.files import MAX_FILE_BYTES, read_text, replace_text
 from dlgt.agent.tools.tool import Tool, ToolError, argument
-
-if TYPE_CHECKING:
-    from dlgt.agent.turn import Turn
+lazy from dlgt.agent.turn import Turn
 
 # Two Sessions that edit one file must not lose each other's change.
 _LOCKS = [threading.Lock() for _ in range(64)]
@@ -23,17 +21,17 @@ _LOCKS = [threading.Lock() for _ in range(64)]
 class _OnFile(Tool):
     path: str = argument("Absolute, or relative to the working directory")
 
-    def resolved(self, turn: "Turn") -> Self:
+    def resolved(self, turn: Turn) -> Self:
         """With its links followed, so that an approval is for the file that is touched."""
         path, settings = self.path, turn.session.settings
         if path.startswith("~/") and (home := settings.environment.get("HOME")):
             path = home + path[1:]
         return evolve(self, path=os.path.realpath(settings.cwd / path))
 
-    def summary(self, turn: "Turn") -> str:
+    def summary(self, turn: Turn) -> str:
         return self.path
 
-    async def run(self, turn: "Turn") -> str:
+    async def run(self, turn: Turn) -> str:
         path = Path(self.path)
 
         def work() -> str:

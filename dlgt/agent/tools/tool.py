@@ -1,14 +1,12 @@
 """What a tool is: a class whose fields are its arguments."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import attrs
 from attrs import field, frozen
 
 from dlgt.agent.entries import Json
-
-if TYPE_CHECKING:
-    from dlgt.agent.turn import Turn
+lazy from dlgt.agent.turn import Turn
 
 _SCHEMAS: dict[object, Json] = {
     str: {"type": "string"},
@@ -34,15 +32,15 @@ class Tool:
     # Whether it may overlap with neighbours that also may. Any other waits for those before it.
     is_concurrent: ClassVar[bool] = False
 
-    def resolved(self, turn: "Turn") -> Self:
+    def resolved(self, turn: Turn) -> Self:
         """The call as it is approved, and then run."""
         return self
 
-    def summary(self, turn: "Turn") -> str:
+    def summary(self, turn: Turn) -> str:
         """What whoever approves the call sees first."""
         raise NotImplementedError
 
-    async def run(self, turn: "Turn") -> str:
+    async def run(self, turn: Turn) -> str:
         raise NotImplementedError
 
     @classmethod

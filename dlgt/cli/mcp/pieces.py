@@ -1,17 +1,13 @@
 """Cutting answers to what a client passes on to its model. It would drop the rest in silence."""
 
-from typing import TypeVar
-
 from attrs import evolve
 
 from dlgt.protocol.replies import Result
 
-AnyResult = TypeVar("AnyResult", bound=Result)
-
 _MAX_BYTES = 24_000
 
 
-def piece_of(result: AnyResult, offset: int = 0, *, among: int = 1) -> AnyResult:
+def piece_of[AnyResult: Result](result: AnyResult, offset: int = 0, *, among: int = 1) -> AnyResult:
     text, room = result.final_text, _MAX_BYTES // among
     piece = text[offset : offset + room].encode()[:room].decode(errors="ignore")
     if len(piece) == len(text):

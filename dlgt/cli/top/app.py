@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from rich.text import Text
 from textual import work
@@ -23,8 +23,6 @@ from dlgt.cli.top.live import LiveView
 from dlgt.cli.top.table import SessionTable
 from dlgt.protocol.errors import DlgtError
 from dlgt.protocol.replies import Pending, Session, State
-
-T = TypeVar("T")
 
 # A key that is held down passes over Sessions without fetching their screens.
 _DWELL_SECONDS = 0.05
@@ -162,7 +160,7 @@ class Top(App[DlgtError]):
         except DlgtError as error:
             self._complain(error.message)
 
-    async def _ask(self, dialog: Dialog[T], then: Callable[[T], Awaitable[object]]) -> None:
+    async def _ask[T](self, dialog: Dialog[T], then: Callable[[T], Awaitable[object]]) -> None:
         def on_reply(reply: T | None) -> None:
             if reply is not None:
                 self._perform(partial(then, reply))
@@ -212,7 +210,9 @@ class Top(App[DlgtError]):
         draft = self._refused_prompts.pop(session.alias, "")
         await self._ask(Write(f"Send to {session.alias}", _WRITING_KEYS, draft), send)
 
-    async def _confirm(self, verb: str, effect: str, call: Callable[[str], Awaitable[T]]) -> None:
+    async def _confirm(
+        self, verb: str, effect: str, call: Callable[[str], Awaitable[object]]
+    ) -> None:
         session = self._selected
         dialog = Choose(f"{verb} {session.alias}?", Text(effect), yes=verb.lower())
         await self._ask(dialog, lambda _: call(_address(session)))

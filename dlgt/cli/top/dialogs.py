@@ -1,7 +1,7 @@
 """What the dashboard asks the person. Each dialog gives None if they back out."""
 
 from collections.abc import Iterator
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from rich.text import Text
 from textual import events
@@ -16,8 +16,6 @@ from dlgt.cli.human import escape
 from dlgt.cli.top.cells import one_line
 from dlgt.protocol.replies import Pending
 from dlgt.protocol.text import INVISIBLE
-
-T = TypeVar("T")
 
 
 def _leaves(value: object, name: str = "") -> Iterator[tuple[str, str]]:
@@ -42,7 +40,7 @@ def describe(pending: Pending) -> Text:
     return described
 
 
-class Dialog(ModalScreen[T | None]):
+class Dialog[T](ModalScreen[T | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", priority=True)]
 
     def __init__(self, title: str, keys: dict[str, str], body: Text | None) -> None:

@@ -1,7 +1,7 @@
 """Plain ACP. An agent that differs from it has a subclass, with one instance for each launch."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import trio
 
@@ -17,9 +17,7 @@ from dlgt.harness.interface import Conversation, HarnessError, Prompt, Unsupport
 from dlgt.jsonrpc import Incoming, Json, Reply, RpcError
 from dlgt.process.tree import Command
 from dlgt.protocol.replies import Ability, Approval, Cause, Failure, Status, Usage
-
-if TYPE_CHECKING:
-    from dlgt.harness.acp.worker import AcpWorker
+lazy from dlgt.harness.acp.worker import AcpWorker
 
 _FRAMING_LINE = "Task:\n"
 _STOPS = {
@@ -143,7 +141,7 @@ class Dialect:
         """A chunk with another id starts a new message."""
         return text_of(params, "update", "messageId")
 
-    def on_message(self, message: Incoming, worker: "AcpWorker") -> bool:
+    def on_message(self, message: Incoming, worker: AcpWorker) -> bool:
         """See a message before the worker does. True means that it has been dealt with."""
         return False
 
@@ -168,11 +166,11 @@ class Dialect:
         unknown = Failure(Cause.PROVIDER_ERROR, f"the agent stopped for the reason {reason!r}")
         return execution.finished(Status.FAILED, _STOPS.get(reason, unknown))
 
-    async def steer(self, text: str, worker: "AcpWorker") -> bool:
+    async def steer(self, text: str, worker: AcpWorker) -> bool:
         """With Ability.STEER. It is called only while an execution is active."""
         return False
 
-    async def pass_notes(self, take: Callable[[], list[str]], worker: "AcpWorker") -> None:
+    async def pass_notes(self, take: Callable[[], list[str]], worker: AcpWorker) -> None:
         """Notes that are not taken here go with the next prompt.
 
         Steering makes the model answer again, so it is only for when a tool's result will do that.

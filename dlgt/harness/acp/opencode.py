@@ -65,7 +65,7 @@ class Opencode(Dialect):
                 path = self.workplace.directory / _INSTRUCTIONS
                 path.write_text(self.spec.instructions, "utf-8")
                 config["instructions"].append(str(path))
-        except (ValueError, AttributeError, TypeError):
+        except ValueError, AttributeError, TypeError:
             raise HarnessError(
                 f"{_CONFIG_VARIABLE} is not plain JSON that dlgt can add to"
             ) from None

@@ -29,10 +29,10 @@ class StatusLevel:
     task_id: str | None = None
 
     @classmethod
-    def parse(cls, fields: Mapping[str, str]) -> "StatusLevel":
+    def parse(cls, fields: Mapping[str, str]) -> StatusLevel:
         try:
             message = base64.b64decode(fields.get("msg", "") + "==").decode(errors="replace")
-        except (binascii.Error, ValueError):
+        except binascii.Error, ValueError:
             message = ""
         return cls(fields.get("state", ""), fields.get("kind", ""), message, fields.get("id"))
 
@@ -65,7 +65,7 @@ class ToolUse:
     output: str
 
     @classmethod
-    def parse(cls, fields: Mapping[str, Any]) -> "ToolUse":
+    def parse(cls, fields: Mapping[str, Any]) -> ToolUse:
         output = fields.get("tool_response", "")
         if isinstance(output, list):
             output = "\n".join(block.get("text", "") for block in output if isinstance(block, dict))
@@ -108,7 +108,7 @@ class Hook:
     batch: list[ToolUse]
 
     @classmethod
-    def parse(cls, payload: Mapping[str, Any]) -> "Hook":
+    def parse(cls, payload: Mapping[str, Any]) -> Hook:
         model, tasks = payload.get("model"), payload.get("background_tasks") or ()
         return cls(
             event=payload.get("hook_event_name"),

@@ -136,7 +136,7 @@ class Turn:
         body = {"prompt": self.prompt, "turns": self._number, "tool_result": tool_result}
         try:
             answer = post(f"{os.environ[MODEL_URL_VARIABLE]}/stand-in", body, started=started)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             answer = {}
         self._check()
         if answer.get("status") != 200:
