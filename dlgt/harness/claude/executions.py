@@ -94,6 +94,7 @@ class Executions:
         if progress.canceling and hook.is_notification:  # of a task that the cancel has ended
             return {"continue": False}
         if hook.event == "PostToolBatch" and progress.is_budgeted:
+            await self._ledger.catch_up_with(progress.account, hook.batch)
             await self.meter()
         is_before_a_call = hook.event in ("UserPromptSubmit", "PostToolBatch") and not hook.agent_id
         if is_before_a_call and not progress.canceling and (notes := self._session.take_notes()):

@@ -13,10 +13,11 @@ from typing import Any
 import trio
 from attrs import define, field
 
-from dlgt.harness.claude.reports import Hook
+from dlgt.harness.claude.reports import Hook, ToolUse
 from dlgt.protocol.replies import Usage
 
 _OPEN_ACCOUNTS = 32
+_LOOKS, _LOOK_SECONDS = 40, 0.025
 _WANTED_LINES = (b'"promptId"', b'"type":"assistant"', b'"type":"cost-state"')
 
 
@@ -35,6 +36,7 @@ class Account:
     prompt_ids: set[str] = field(factory=set)
     # A message is written once for each of its blocks, so they are counted by id.
     messages: dict[str, Usage] = field(factory=dict)
+    tool_use_ids: set[str] = field(factory=set)
     final_text: str | None = None
     closed: bool = False
     reported: Usage | None = None
@@ -132,6 +134,14 @@ class Ledger:
                 for entry in entries:
                     self._enter(transcript, entry)
 
+    async def catch_up_with(self, account: Account, batch: list[ToolUse]) -> None:
+        """Quick tools end before the message that called them is written. No hook says when."""
+        for _ in range(_LOOKS):
+            await self.catch_up()
+            if account.tool_use_ids.issuperset(tool.id for tool in batch):
+                return
+            await trio.sleep(_LOOK_SECONDS)
+
     def _enter(self, transcript: _Transcript, entry: dict[str, Any]) -> None:
         match entry:
             case {"type": "cost-state", "totalCostUSD": float() | int() as usd}:
@@ -144,6 +154,8 @@ class Ledger:
             case {"type": "assistant", "message": {"id": str(key), "usage": dict(used)} as message}:
                 if account := transcript.account:
                     account.messages[key] = _usage(used)
+                    calls = (b["id"] for b in message["content"] if b["type"] == "tool_use")
+                    account.tool_use_ids.update(calls)
                     if not transcript.is_subagents and message.get("stop_reason") == "end_turn":
                         texts = (b["text"] for b in message["content"] if b["type"] == "text")
                         account.final_text = "".join(texts)
