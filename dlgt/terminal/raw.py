@@ -1,6 +1,6 @@
 """The newest raw output of a Session."""
 
-import zlib
+from compression import zstd
 
 MAX_BYTES = 8 * 1024 * 1024
 _BLOCK_BYTES = 64 * 1024
@@ -33,7 +33,7 @@ class RawRing:
         self.end += len(data)
         self._newest += data
         while len(self._newest) >= (size := self._block_bytes):
-            self._blocks.append(zlib.compress(self._newest[:size], 1))
+            self._blocks.append(zstd.compress(self._newest[:size], level=1))
             del self._newest[:size]
             del self._blocks[: -(self._limit // size + 1)]
 
@@ -41,7 +41,7 @@ class RawRing:
         """Up to `count` bytes from `offset`, which must not be below `start`."""
         first, skipped = divmod(offset - (self.end - self._held), self._block_bytes)
         stop = first + (skipped + count - 1) // self._block_bytes + 1
-        pieces: list[bytes | bytearray] = [zlib.decompress(b) for b in self._blocks[first:stop]]
+        pieces: list[bytes | bytearray] = [zstd.decompress(b) for b in self._blocks[first:stop]]
         if first <= len(self._blocks) < stop:
             pieces.append(self._newest)
         return b"".join(pieces)[skipped : skipped + count]

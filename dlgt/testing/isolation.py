@@ -1,6 +1,5 @@
 """Keeping the real CLIs off the network. They call their vendors unasked."""
 
-import ctypes
 import fcntl
 import os
 import socket
@@ -10,7 +9,6 @@ from pathlib import Path
 
 import psutil
 
-_CLONE_NEWUSER, _CLONE_NEWNET = 0x10000000, 0x40000000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 _ORDINARY_ID = 1000
 _CLOSED_PORT = "http://127.0.0.1:1"
@@ -29,7 +27,11 @@ def isolate() -> bool:
     if is_isolated() and os.geteuid():
         return True
     uid, gid = os.geteuid(), os.getegid()
-    if sys.platform != "linux" or ctypes.CDLL(None).unshare(_CLONE_NEWUSER | _CLONE_NEWNET):
+    if sys.platform != "linux":
+        return False
+    try:
+        os.unshare(os.CLONE_NEWUSER | os.CLONE_NEWNET)
+    except OSError:
         return False
     Path("/proc/self/setgroups").write_text("deny")
     Path("/proc/self/uid_map").write_text(f"{uid or _ORDINARY_ID} {uid} 1")

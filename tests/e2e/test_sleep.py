@@ -34,8 +34,6 @@ def test_a_sleep_straight_after_a_result_loses_no_turn_and_attach_wakes_it(real,
     until_asleep(real, session)
     assert real.ask(session, "HISTORY")["final_text"] == "prompts: 2"
     until_asleep(real, session)
-    turns = real.call("turn.list", session=session)["turns"]
-    assert [turn["usage"]["output_tokens"] for turn in turns] == [7, 7]
     with attached(real, session) as connection:
         assert real.cli("sleep", session)["error"]["code"] == "SESSION_ATTACHED"
         connection.send({"keys": base64.b64encode(b"x").decode()})
@@ -45,6 +43,9 @@ def test_a_sleep_straight_after_a_result_loses_no_turn_and_attach_wakes_it(real,
         assert worker_processes(real)
     until_asleep(real, session)
     assert real.ask(session, "HISTORY")["final_text"] == "prompts: 3"
+    real.call("session.stop", session=session)
+    turns = real.call("turn.list", session=session)["turns"]
+    assert [turn["usage"]["output_tokens"] for turn in turns] == [7, 7, 7]
 
 
 def test_it_does_not_sleep_through_a_background_command(real, harness, tool):
