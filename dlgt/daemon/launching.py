@@ -45,7 +45,9 @@ def _queue(session: Session, launch: Launch) -> None:
         session.directory.supervise(session)
 
 
-def _own_conversation(session: Session, *, may_be_empty: bool = True) -> Conversation:
+def _own_conversation(session: Session) -> Conversation:
+    """If the provider has lost one that had answers, it must not go on as a blank one."""
+    may_be_empty = not sessions.has_answered_as(session.directory.store.db, session.id)
     return Conversation(session.id.partition(":")[2], is_own=True, may_be_empty=may_be_empty)
 
 
@@ -145,8 +147,7 @@ async def wake(runtime: Runtime, session: Session) -> None:
     launch = session.next_launch or session.latest_launch
     if launch is None or launch.settled.is_set():
         runtime.refuse_new_work_while_stopping()
-        # If the provider has lost the conversation, it must not wake as a blank one.
-        conversation = _own_conversation(session, may_be_empty=session.answered_as != session.id)
+        conversation = _own_conversation(session)
         _queue(session, launch := Launch(session.launching, session.executable, conversation))
     await until_ready(session, launch)
 

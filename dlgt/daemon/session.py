@@ -27,7 +27,7 @@ from dlgt.harness.interface import Harness, Request
 from dlgt.harness.registry import find_harness
 from dlgt.protocol import replies
 from dlgt.protocol.errors import DlgtError
-from dlgt.protocol.replies import Activity, Approval, Origin, Result, State, Status, Usage, Worktree
+from dlgt.protocol.replies import Activity, Approval, Origin, Result, State, Usage, Worktree
 from dlgt.protocol.requests import Launching
 from dlgt.store import sessions, steps, turns
 from dlgt.store.codec import new_key, now_ms
@@ -70,7 +70,6 @@ class Session:
         self.launching = Launching()
         # A wake does not search PATH again, where the worker itself may have put a program since.
         self.executable = ""
-        self.answered_as: str | None = None  # its id at its last completed execution
         self.lease: trio.CancelScope | None = None
         # When it last became idle, or an execution began, on trio's clock.
         self.since = 0.0
@@ -145,8 +144,6 @@ class Session:
                     result = self._meter.complete(effect)
                     self._reports.conclude(result)
                     self.screen.save()
-                    if result.status is Status.COMPLETED and result.origin is Origin.DLGT:
-                        self.answered_as = self.id
                 case Announce():
                     self._announce(effect, result, has_begun=has_begun)
                 case Confirm():
@@ -219,9 +216,8 @@ class Session:
         self._save_identity()
 
     def _save_identity(self) -> None:
-        self.write(
-            partial(sessions.save_identity, key=self.key, session_id=self.id, spec=self.spec)
-        )
+        identity = self.key, self.id, self.spec, self.execution_seq
+        self.write(lambda db: sessions.save_identity(db, *identity))
 
     def lend(self, lease: trio.CancelScope | None) -> None:
         """Give the keyboard to a person, or take it back."""

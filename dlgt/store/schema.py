@@ -53,7 +53,8 @@ CREATE TABLE specs (
 );
 -- A Session keeps answering to ids that its provider has since replaced.
 CREATE TABLE addresses (
-    id TEXT PRIMARY KEY, session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE
+    id TEXT PRIMARY KEY, session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    after_execution INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX addresses_by_session ON addresses (session);
 CREATE TABLE positions (scope INTEGER PRIMARY KEY, reserved INTEGER NOT NULL);

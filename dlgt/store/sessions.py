@@ -82,9 +82,22 @@ def save(db: Connection, key: int, daemon: str, snapshot: Session, execution_seq
     )
 
 
-def save_identity(db: Connection, key: int, session_id: str, spec: Spec) -> None:
-    db.execute("REPLACE INTO addresses VALUES (?, ?)", (session_id, key))
+def save_identity(
+    db: Connection, key: int, session_id: str, spec: Spec, execution_seq: int
+) -> None:
+    db.execute(
+        """INSERT INTO addresses VALUES (?1, ?2, ?3)
+        ON CONFLICT DO UPDATE SET session = ?2, after_execution = ?3 WHERE session != ?2""",
+        (session_id, key, execution_seq),
+    )
     db.execute("REPLACE INTO specs VALUES (?, ?)", (key, dump(spec)))
+
+
+def has_answered_as(db: Connection, session_id: str) -> bool:
+    """Whether a prompt has been completed under that id, so that its provider should have it."""
+    query = """SELECT 1 FROM addresses JOIN turns USING (session) WHERE id = ?
+        AND execution_seq > after_execution AND status = 'completed' AND origin = 'dlgt'"""
+    return db.execute(query, (session_id,)).fetchone() is not None
 
 
 def claim(db: Connection, key: int, last_event: int, daemon: str) -> None:

@@ -90,7 +90,7 @@ def fill(rig, lengths):
             chosen = {"model": f"model-{number % 5}", "profile": f"profile-{number % 5}"}
             snapshot = evolve(first.parse(), id=f"codex:{key}", alias=alias, **chosen)
             sessions.save(db, key, "d", snapshot, 0)
-            sessions.save_identity(db, key, snapshot.id, spec)
+            sessions.save_identity(db, key, snapshot.id, spec, 0)
             for seq in range(1, length + 1):
                 record_execution(db, key, snapshot, seq, at_ms := at_ms + gap_ms)
 

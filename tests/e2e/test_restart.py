@@ -32,6 +32,26 @@ def test_resume_continues_the_conversation_after_the_daemon_has_exited(real, har
     assert real.result(session)["final_text"] == "prompts: 2"
 
 
+def forget(real, session):
+    for transcript in real.home.rglob(f"*{session.partition(':')[2]}.jsonl"):
+        transcript.unlink()
+
+
+def test_a_conversation_that_was_never_written_starts_afresh(real, harness):
+    session = real.new("HANG", harness)
+    real.cli("server", "stop")
+    forget(real, session)
+    assert real.cli("run", "--session", session, "HISTORY")["result"]["final_text"] == "prompts: 1"
+    assert real.cli("show", session)["execution_seq"] == 2
+
+
+def test_one_that_had_answers_and_is_lost_does_not_go_on_as_a_blank_one(real, harness):
+    real.result(session := real.new("first", harness))
+    real.cli("server", "stop")
+    forget(real, session)
+    assert real.cli("run", "--session", session, "HISTORY")["error"]["code"] == "LAUNCH_FAILED"
+
+
 def test_resuming_an_unknown_conversation_fails_with_the_providers_words(real, harness):
     failed = real.cli("send", f"{harness}:{uuid.uuid4()}", "--resume", "--request-id", "x", "hi")
     assert failed["error"]["code"] == "LAUNCH_FAILED"

@@ -2,7 +2,7 @@
 
 import trio
 
-from dlgt.harness.codex.app_server import AppServer, Message
+from dlgt.harness.codex.app_server import AppServer, CallError, Message
 from dlgt.harness.codex.executions import Executions
 from dlgt.harness.codex.launch import thread_settings
 from dlgt.harness.codex.models import list_models
@@ -40,14 +40,16 @@ class CodexWorker:
 
     async def _open_thread(self) -> Message:
         settings, resume = thread_settings(self._site.spec), self._site.resume
-        if resume is None:
-            return await self._server.call("thread/start", **settings)
-        return await self._server.call(
-            "thread/fork" if resume.fork else "thread/resume",
-            threadId=resume.id,
-            excludeTurns=True,
-            **settings,
-        )
+        try:
+            if resume:
+                method = "thread/fork" if resume.fork else "thread/resume"
+                call = self._server.call(method, threadId=resume.id, excludeTurns=True, **settings)
+                return await call
+        except CallError as refusal:
+            # A thread that was killed before its first turn had started was never written.
+            if not (resume and resume.may_be_empty and "no rollout found" in str(refusal)):
+                raise
+        return await self._server.call("thread/start", **settings)
 
     async def _check_login(self) -> None:
         login = await self._server.call("account/read")
