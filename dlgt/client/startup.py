@@ -42,7 +42,7 @@ def start_daemon(paths: Paths) -> Connection:
             return connection
         with open(paths.stderr, "wb") as stderr:
             report = subprocess.run(
-                [sys.executable, "-P", "-Xutf8", "-m", "dlgt.daemon", paths.home, paths.socket],
+                [sys.executable, "-P", "-m", "dlgt.daemon", paths.home, paths.socket],
                 stdin=lock,
                 stdout=subprocess.PIPE,
                 stderr=stderr,

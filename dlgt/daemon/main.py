@@ -38,7 +38,9 @@ def run_daemon(paths: Paths, on_ready: Callable[[], None]) -> None:
     listener = _listen(paths.socket)
     # What was imported stays for good, so the collector need not keep walking it.
     gc.freeze()
-    gc.set_threshold(20_000)  # or a burst of Sessions spends a sixth of its time there
+    # Seldom, or a burst of Sessions spends a sixth of its time there; but then more deeply, since
+    # an ended Session is a cycle that has already survived once.
+    gc.set_threshold(20_000, 1, 2)
     gc.enable()
     trio.run(serve, paths, store, listener, on_ready)
 

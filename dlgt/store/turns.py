@@ -11,6 +11,7 @@ from dlgt.core.journal import KeptResult, Retention
 from dlgt.protocol.replies import Failure, Origin, Result, Session, Status, TextSource, Usage
 from dlgt.store.codec import dump, load
 
+_SHORT_ANSWER_BYTES = 1024 * 1024
 RESULT_COLUMNS = """turns.key, result_seq, text_bytes, turns.execution_seq, status, origin,
     text_source, error, started_at_ms, completed_at_ms,
     input_tokens, cached_input_tokens, output_tokens, cost_usd"""
@@ -119,10 +120,14 @@ def kept_result(db: Connection, row: tuple[Any, ...]) -> KeptResult:
         completed_at_ms=end,
         usage=None if usage[0] is None else Usage(*usage),
     )
-    return KeptResult(result_seq, head, size, partial(_read_answer, db, key))
+    return KeptResult(result_seq, head, size, partial(_read_answer, db, key, size))
 
 
-def _read_answer(db: Connection, key: int, offset: int, count: int) -> bytes:
+def _read_answer(db: Connection, key: int, size: int, offset: int, count: int) -> bytes:
+    """Python 3.15 keeps a reference for each blob ever opened, so one is only for long texts."""
+    if size <= max(count, _SHORT_ANSWER_BYTES):
+        (text,) = db.execute("SELECT text FROM answers WHERE turn = ?", (key,)).fetchone()
+        return bytes(text[offset : offset + count])
     with db.blobopen("answers", "text", key, readonly=True) as answer:
         answer.seek(offset)
         return answer.read(count)

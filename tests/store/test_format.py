@@ -1,5 +1,6 @@
 """Opening a store: of this format, of another, or damaged."""
 
+import gc
 import json
 import sqlite3
 from contextlib import closing
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from dlgt.protocol.errors import DlgtError
+from dlgt.store import turns
 from dlgt.store.schema import MIGRATIONS, Migration, open_current
 from tests.cli.checked_rig import new_command, send_command
 
@@ -121,3 +123,14 @@ def test_migrations_run_together_or_not_at_all(path):
         assert contents(path) == before
     migrate(path, ADDS, BREAKS)
     assert contents(path)[0] == OURS + 2
+
+
+def test_reading_results_leaves_nothing_in_memory(path):
+    def objects_after(reads):
+        for _ in range(reads):
+            assert [kept.whole() for kept in turns.results(db, "WHERE result_seq NOT NULL")]
+        gc.collect()
+        return len(gc.get_objects())
+
+    with closing(sqlite3.connect(path)) as db:
+        assert objects_after(1) + 500 > objects_after(1000)

@@ -32,7 +32,7 @@ class _Life:
         return self.settled.is_set() and not (self.connection and self.connection.loss is None)
 
     async def run(self, host: Host) -> None:
-        argv = [sys.executable, "-P", "-Xutf8", "-m", "dlgt.agent", str(host.home)]
+        argv = [sys.executable, "-P", "-m", "dlgt.agent", str(host.home)]
         environment = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
         try:
             async with open_process_tree(host.link) as tree, trio.open_nursery() as tasks:
