@@ -152,7 +152,7 @@ class DaemonInvariants(RuleBasedStateMachine):
             yield self.count_descriptors()
 
     def teardown(self):
-        if sys.exception():  # if it does not recur, Hypothesis reports only that
+        if isinstance(sys.exception(), Exception):  # Hypothesis hides one that does not recur
             traceback.print_exc()
         with self.rig:
             self.rig.cli("server", "stop")
