@@ -34,6 +34,8 @@ from dlgt.store.store import Store
 IDLE_SECONDS = 5 * 60
 UPDATE_CHECK_SECONDS = 6 * 60 * 60
 _LAST_REPLIES_SECONDS = 0.25
+# Callers that come together then share their commits.
+_ACCEPTED_AT_ONCE = 16
 _log = logging.getLogger(__name__)
 
 
@@ -111,16 +113,16 @@ async def _accept_clients(runtime: Runtime, listener: socket.socket) -> None:
     while True:
         await trio.lowlevel.wait_readable(listener)
         try:
-            connection, _ = listener.accept()
+            for _ in range(_ACCEPTED_AT_ONCE):
+                connection = listener.accept()[0]
+                runtime.connections += 1
+                runtime.sessions.changes.notify()
+                runtime.tasks.start_soon(serve_connection, runtime, connection)
         except BlockingIOError, ConnectionAbortedError:
             continue
         except OSError as error:  # out of descriptors or memory; the client waits in the queue
             _log.warning("accept.failed", extra={"cause": error.strerror})
             await trio.sleep(0.1)
-            continue
-        runtime.connections += 1
-        runtime.sessions.changes.notify()
-        runtime.tasks.start_soon(serve_connection, runtime, connection)
 
 
 async def until_done(runtime: Runtime) -> None:

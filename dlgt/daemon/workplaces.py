@@ -1,6 +1,7 @@
 """Giving a Harness a directory and a process tree to run in."""
 
 import contextlib
+import os
 import secrets
 import shutil
 from collections.abc import AsyncIterator
@@ -42,4 +43,5 @@ class Workplaces:
                     host=self.host,
                 )
         finally:
-            shutil.rmtree(directory, ignore_errors=True)
+            if os.path.exists(directory):
+                shutil.rmtree(directory, ignore_errors=True)

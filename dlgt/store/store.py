@@ -104,25 +104,34 @@ class Store:
         return await trio.to_thread.run_sync(self._transact, batch, limiter=self._own_thread)
 
     def _transact(self, batch: list[_Write]) -> sqlite3.Error | None:
-        db = self._writer
         if self._damage:
             return self._damage
+        for write in batch:
+            write.error = None
         try:
-            with db:
-                db.execute("BEGIN IMMEDIATE")
-                for write in batch:
-                    db.execute("SAVEPOINT one")
-                    try:
-                        write.value, write.error = write.work(db), None
-                    except Exception as error:
-                        if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
-                            raise
-                        db.execute("ROLLBACK TO one")  # its own fault; the others go on
-                        write.error = error
-                    db.execute("RELEASE one")
+            while not self._commit_unless_one_fails(batch):
+                pass
         except sqlite3.Error as fault:
             return fault
         return None
+
+    def _commit_unless_one_fails(self, batch: list[_Write]) -> bool:
+        """One that fails by its own fault is marked, and the others start again without it.
+
+        That is rare, and a savepoint for each would copy every page that it changes.
+        """
+        with self._writer as db:
+            db.execute("BEGIN IMMEDIATE")
+            for write in (write for write in batch if not write.error):
+                try:
+                    write.value = write.work(db)
+                except Exception as error:
+                    if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
+                        raise
+                    write.error = error
+                    db.rollback()
+                    return False
+        return True
 
     def _settle(self, batch: list[_Write], fault: sqlite3.Error | None) -> None:
         self._waiting[: len(batch)] = [write for write in batch if fault and not write.is_awaited]

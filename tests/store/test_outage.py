@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from dlgt.store.schema import open_current
+from dlgt.store.store import Store
 from tests.cli.checked_rig import new_command, send_command
 
 _ON_A_SMALL_DISK = """mount -t tmpfs -o size=4m,mode=700 small "$DLGT_HOME" &&
@@ -70,3 +72,20 @@ def test_new_work_is_refused_and_running_work_is_stored_afterwards(rig, request,
         assert "replayed" not in (receipt := rig.ok(*command))
         assert rig.result(receipt["session"]["id"])["status"] == "completed"
     assert rig.model.prompts()[3:] == ["SAY:sent", "SAY:new"]
+
+
+async def test_a_write_that_fails_leaves_no_trace_and_spares_those_beside_it(tmp_path, nursery):
+    def adding(scope, *, fails=False):
+        def work(db):
+            db.execute("INSERT INTO positions VALUES (?, 0)", (scope,))
+            assert not fails
+
+        return work
+
+    store = Store(path := str(tmp_path / "store"), open_current(path, lambda db: False))
+    for scope in range(5):
+        store.write(adding(scope, fails=scope % 2))
+    nursery.start_soon(store.run)
+    await store.flush()
+    assert store.db.execute("SELECT scope FROM positions").fetchall() == [(0,), (2,), (4,)]
+    store.close()
