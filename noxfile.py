@@ -80,6 +80,7 @@ def docs(session: nox.Session) -> None:
     """Write the generated parts of the docs, and the JSON Schemas, again."""
     install_dlgt(session, "test")
     session.run("python", "docs/generate.py")
+    session.run("python", "docs/chart.py")
     session.run("python", "specs/wire_schemas.py")
 
 
@@ -122,7 +123,11 @@ def install_clis(session: nox.Session, versions: dict[str, str]) -> None:
     if not (done := folder / "installed").exists():
         folder.mkdir(parents=True, exist_ok=True)
         # Claude Code's install script is what puts its binary in place.
-        manifest = {"dependencies": versions, "allowScripts": dict.fromkeys(versions, True)}
+        manifest = {
+            "engines": {"node": ">=26"},
+            "dependencies": versions,
+            "allowScripts": dict.fromkeys(versions, True),
+        }
         (folder / "package.json").write_text(json.dumps(manifest))
         npm = require(session, "npm")
         session.run(

@@ -9,6 +9,7 @@ import pytest
 from dlgt.cli.parser import parse
 from dlgt.config.file import SECTIONS, SETTINGS, parse_config
 from dlgt.protocol.replies import Cause
+from docs.chart import chart
 from docs.generate import PAGES, regenerated
 
 ROOT = Path(__file__).parents[1]
@@ -32,6 +33,7 @@ def anchors(page):
 def test_generated_parts_are_current():
     stale = [page.name for page in PAGES if regenerated(TEXTS[page]) != TEXTS[page]]
     assert stale == [], "run `./dev docs`"
+    assert (ROOT / "docs" / "latency.svg").read_text() == chart(), "run `./dev docs`"
 
 
 def test_links_lead_to_a_file_and_a_heading():

@@ -1,7 +1,6 @@
 """Giving a Harness a directory and a process tree to run in."""
 
 import contextlib
-import os
 import secrets
 import shutil
 from collections.abc import AsyncIterator
@@ -43,5 +42,4 @@ class Workplaces:
                     host=self.host,
                 )
         finally:
-            if os.path.exists(directory):
-                shutil.rmtree(directory, ignore_errors=True)
+            shutil.rmtree(directory, ignore_errors=True)
