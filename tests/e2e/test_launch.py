@@ -100,7 +100,8 @@ def test_ten_claude_launches_at_once_keep_every_key_of_its_state(real):
 
 def test_neither_cli_may_update_itself(real, harness):
     real.environment["DISABLE_AUTOUPDATER"] = "0"
-    real.result(real.new("hello", harness))
+    real.result(session := real.new("SAY:on the screen", harness))
+    real.wait_for_screen(session, "on the screen")  # so Codex's TUI has started too
     programs = [child for keeper in real.daemon().children() for child in keeper.children()]
     assert programs
     for running in programs:
