@@ -61,7 +61,10 @@ class Caller:
             if error.code != "EXECUTION_FAILED":
                 raise
             waited = error.context
-        return settled(waited["results"][0])
+        # A Codex thread that was killed before it was written is resumed under a new id.
+        result = settled(waited["results"][0])
+        shown = self.call("session.read", {"session": result.pop("session_id")})
+        return result | {"alias": shown["session"]["alias"]}
 
     def work_until_the_daemon_dies(self):
         try:
@@ -92,6 +95,7 @@ class Caller:
             assert replay["session"] == receipt["session"]
             result = results[request_id] = self.result_of(request_id)
             assert result == self.results.get(request_id, result)
+            assert result["alias"] == receipt["session"]["alias"]
             assert replay["execution_seq"] == result["execution_seq"]
             assert receipt["execution_seq"] in (None, result["execution_seq"])
         return results
