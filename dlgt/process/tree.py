@@ -130,9 +130,8 @@ class ProcessTree:
         keeper_argv.append(self._marker)  # for a later daemon, if the reaper dies with this one
         prepare = partial(self._become_keeper, command, report_end)
         try:
-            keeper = await trio.to_thread.run_sync(
-                fork, keeper_argv, (report_end, self._link.fd), prepare
-            )
+            forking = partial(fork, keeper_argv, (report_end, self._link.fd), prepare)
+            keeper = await trio.to_thread.run_sync(_with_signals_blocked, forking)
         except BaseException:
             os.close(reports)
             raise
@@ -151,7 +150,6 @@ class ProcessTree:
 
     def _become_keeper(self, command: Command, reports: int) -> None:
         """Runs between fork and exec. The program starts now, while the keeper is still loading."""
-        signal.pthread_sigmask(signal.SIG_BLOCK, _SETTABLE_SIGNALS)
         self._link.announce(self._marker, os.getpid())
         os.close(self._link.fd)
         if sys.platform == "linux":
@@ -182,6 +180,17 @@ async def open_process_tree(link: ReaperLink) -> AsyncIterator[ProcessTree]:
             link.forget(tree._marker)
             for keeper in tree.keepers:
                 tree.on_keeper(keeper.pid, False)
+
+
+def _with_signals_blocked(fork: Callable[[], _Keeper]) -> _Keeper:
+    """A keeper has them blocked from birth. If the daemon died just then, the PTY's SIGHUP would
+    run the daemon's handler in the child, and wait for ever on a lock that another thread held.
+    """
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _SETTABLE_SIGNALS)
+    try:
+        return fork()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _end(programs: list[Program], markers: list[str], grace: float) -> None:
