@@ -45,6 +45,14 @@ def test_a_conversation_that_was_never_written_starts_afresh(real, harness):
     assert real.cli("show", session)["execution_seq"] == 2
 
 
+def test_so_does_a_claude_transcript_that_was_cut_off_before_its_first_message(real):
+    session = real.new("HANG")
+    real.cli("server", "stop")
+    (transcript,) = real.home.rglob(f"{session.partition(':')[2]}.jsonl")
+    transcript.write_text(transcript.read_text().partition('{"parentUuid"')[0])
+    assert real.cli("run", "--session", session, "HISTORY")["result"]["final_text"] == "prompts: 1"
+
+
 def test_one_that_had_answers_and_is_lost_does_not_go_on_as_a_blank_one(real, harness):
     real.result(session := real.new("first", harness))
     real.cli("server", "stop")

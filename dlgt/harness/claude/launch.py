@@ -122,9 +122,17 @@ def _conversation_arguments(site: Site) -> list[str]:
         return [f"--session-id={uuid.uuid4()}"]
     projects = config_directory(site.workplace.environment) / "projects"
     transcript = next(projects.glob(f"*/{site.resume.id}.jsonl"), None)
-    if site.resume.may_be_empty and not transcript:
+    if site.resume.may_be_empty and not (transcript and _has_messages(transcript)):
+        if transcript:  # Claude Code would neither resume it nor use its id again
+            transcript.unlink()
         return [f"--session-id={site.resume.id}"]
     return [f"--resume={_copy(transcript) if site.resume.fork else site.resume.id}"]
+
+
+def _has_messages(transcript: Path) -> bool:
+    """One that was killed early has only its title and mode."""
+    with transcript.open("rb") as lines:
+        return any(b'"parentUuid"' in line or b'"promptId"' in line for line in lines)
 
 
 def _copy(transcript: Path | None) -> str:
