@@ -40,14 +40,16 @@ class CodexWorker:
 
     async def _open_thread(self) -> Message:
         settings, resume = thread_settings(self._site.spec), self._site.resume
+        if resume is None:
+            return await self._server.call("thread/start", **settings)
+        method = "thread/fork" if resume.fork else "thread/resume"
         try:
-            if resume:
-                method = "thread/fork" if resume.fork else "thread/resume"
-                call = self._server.call(method, threadId=resume.id, excludeTurns=True, **settings)
-                return await call
+            return await self._server.call(
+                method, threadId=resume.id, excludeTurns=True, **settings
+            )
         except CallError as refusal:
             # A thread that was killed before its first turn had started was never written.
-            if not (resume and resume.may_be_empty and "no rollout found" in str(refusal)):
+            if not (resume.may_be_empty and "no rollout found" in str(refusal)):
                 raise
         return await self._server.call("thread/start", **settings)
 
