@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
+# rich takes longer to import than most commands take to run, so only tables use it.
 lazy from rich.console import Console
 lazy from rich.table import Table
 lazy from rich.text import Text
@@ -37,7 +38,6 @@ def say(text: object = "", *, aside: bool = False) -> None:
 
 
 def _table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    # rich takes longer to import than most commands take to run, so only tables use it.
     table = Table(box=None, pad_edge=False, show_header=any(headings := list(headings)))
     for heading in headings:
         table.add_column(heading, overflow="fold", no_wrap=heading in ("ALIAS", "STATE", "ID"))

@@ -1,4 +1,4 @@
-"""Error codes. The client imports this on every call, so it imports nothing."""
+"""Error codes. The client imports this on every call, so it loads nothing else."""
 
 lazy from difflib import get_close_matches
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pytest
 
-lazy from dlgt.testing.rig import Rig
+lazy from dlgt.testing.rig import Rig  # not for test runs that never use it
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-lazy import http.client
+lazy import http.client  # most daemons never download, and these three would cost them memory
 lazy import ssl
 lazy import urllib.request
 
@@ -90,7 +90,6 @@ def _cached(cache: Path) -> tuple[str | None, Catalog]:
 
 def _download(url: str, environment: Mapping[str, str]) -> bytes:
     """With the caller's proxy and certificates, which the daemon's own environment may lack."""
-    # Most daemons never get here, and these would cost each of them memory.
     proxy = environment.get("https_proxy") or environment.get("HTTPS_PROXY")
     trust = ssl.create_default_context(cafile=environment.get("SSL_CERT_FILE"))
     opener = urllib.request.build_opener(
